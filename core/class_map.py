@@ -1,0 +1,49 @@
+"""A class for every pixel, and the colours that classes are shown in."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+
+UNSEEN = "unseen"
+UNKNOWN = "unknown"
+MAX_CLASSES = 64
+MAX_NAME_LENGTH = 64
+
+Colour = tuple[int, int, int]
+# Oil is always warm and nothing else is, a contrast that survives the common forms of colour blindness.
+_OIL_COLOURS = [(255, 225, 50), (245, 150, 20), (200, 45, 20), (255, 195, 140), (140, 70, 10)]
+_OTHER_COLOURS = [
+    (215, 225, 230), (0, 158, 115), (86, 180, 233), (51, 34, 136), (136, 204, 170), (17, 100, 51),
+    (120, 140, 220), (0, 200, 210), (150, 160, 165), (95, 60, 170), (170, 215, 255), (60, 125, 125),
+    (190, 240, 190), (25, 60, 95), (100, 200, 90), (190, 180, 235),
+]  # fmt: skip
+_FIXED_COLOURS = {UNSEEN: (55, 55, 55), UNKNOWN: (204, 121, 200), "water": (20, 95, 165)}
+
+
+@dataclass(frozen=True, eq=False)
+class ClassMap:
+    labels: np.ndarray
+    """uint8 (rows, columns), each an index into `names`."""
+    names: tuple[str, ...]
+    """`unseen`, the model's classes, then `unknown`."""
+    oil: tuple[str, ...]
+    confidence: np.ndarray
+    """float32 (rows, columns): the probability of the class given; 0 where unseen or unknown."""
+    colour: np.ndarray | None = None
+    """float32 (rows, columns, 3): red, green and blue reflectance; NaN where it was not measured."""
+
+    @property
+    def is_oil(self) -> np.ndarray:
+        return np.array([name in self.oil for name in self.names]).take(self.labels)
+
+
+def map_names(classes: Sequence[str]) -> tuple[str, ...]:
+    """Zero is `unseen`, so that a blank map claims nothing and reads as unlabelled in training."""
+    return (UNSEEN, *classes, UNKNOWN)
+
+
+def palette(names: Sequence[str], oil: Collection[str]) -> list[Colour]:
+    warm, cool = cycle(_OIL_COLOURS), cycle(_OTHER_COLOURS)
+    return [next(warm) if name in oil else _FIXED_COLOURS.get(name.lower()) or next(cool) for name in names]

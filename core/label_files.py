@@ -1,0 +1,60 @@
+"""Class maps and label images on disk. They share a format, so a map can serve as labels."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from .class_map import palette
+from .cube import Georeference, check_layout
+from .cube_files import TIFF_SUFFIXES, read_cube, read_npy
+from .errors import SlickwatchError
+from .geotiff import opened, placed
+from .outputs import written_whole
+
+LABEL_SUFFIXES = (*TIFF_SUFFIXES, ".png", ".npy", ".hdr")
+
+
+def write_labels(
+    path: Path,
+    labels: np.ndarray,
+    names: Sequence[str],
+    oil: Collection[str],
+    georeference: Georeference | None = None,
+    **tags: str,
+) -> None:
+    rows, columns = labels.shape
+    profile = {"driver": "GTiff", "width": columns, "height": rows, "count": 1, "dtype": "uint8", "nodata": 0}
+    with (
+        written_whole(path) as partial,
+        opened(partial, "w", compress="deflate", **profile, **placed(georeference)) as dataset,
+    ):
+        dataset.write_colormap(1, dict(enumerate(palette(names, oil))))
+        dataset.update_tags(CLASS_NAMES=msgspec.json.encode(dict(enumerate(names))).decode(), **tags)
+        dataset.write(labels, 1)
+
+
+def read_labels(path: Path) -> tuple[np.ndarray, dict[int, str]]:
+    """Whole numbers (rows, columns), 0 where unlabelled, and the names that the file gives them."""
+    names: dict[int, str] = {}
+    if not path.is_file():
+        raise SlickwatchError(f"{path} does not exist")
+    if path.suffix.lower() == ".npy":
+        values = np.atleast_3d(read_npy(path))
+    elif path.suffix.lower() in (*TIFF_SUFFIXES, ".png"):
+        with opened(path) as dataset:
+            check_layout(str(path), (*dataset.shape, dataset.count), np.dtype(dataset.dtypes[0]), mapped=False)
+            values = dataset.read(masked=True).filled(0).transpose(1, 2, 0)
+            try:
+                names = msgspec.json.decode(dataset.tags().get("CLASS_NAMES", "{}"), type=dict[int, str])
+            except msgspec.DecodeError as error:
+                raise SlickwatchError(f"{path} has a damaged CLASS_NAMES tag: {error}") from None
+    else:
+        values = read_cube(path).data
+    if values.ndim != 3 or values.shape[2] != 1:
+        raise SlickwatchError(f"{path} has several channels; a label image has one number a pixel")
+    values = np.nan_to_num(values[:, :, 0])
+    if values.dtype.kind not in "buif" or values.min() < 0 or values.max() > 65535 or (values % 1).any():
+        raise SlickwatchError(f"{path} must hold whole numbers from 0 (unlabelled) to 65535")
+    return values.astype(np.uint16), names

@@ -1,0 +1,37 @@
+"""Outputs are written whole or not at all, and never over an input."""
+
+import shutil
+import uuid
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import SlickwatchError
+
+
+@contextmanager
+def written_whole(path: Path) -> Generator[Path]:
+    """Yield a name beside `path` for a file or folder, which becomes `path` once the block ends well."""
+    path = path.resolve()
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise SlickwatchError(f"{path} is not a regular file; choose another output")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        if partial.is_dir():
+            shutil.rmtree(partial)
+        partial.unlink(missing_ok=True)
+
+
+def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    existing = [path for path in outputs if path.exists()]
+    for output in existing:
+        if output.is_dir():
+            raise SlickwatchError(f"{output} is a folder; give the output's file name")
+    for source in inputs:
+        for output in existing:
+            if source.exists() and output.samefile(source):
+                raise SlickwatchError(f"{output} is an input; choose another output")

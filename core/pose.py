@@ -1,0 +1,46 @@
+"""Where the camera is, and where its pixels fall on the water."""
+
+import math
+
+import msgspec
+import numpy as np
+
+ULTRIS_FIELD_OF_VIEW_DEG = 35.0
+"""Across the diagonal."""
+
+
+class Pose(msgspec.Struct, frozen=True):
+    """With no pitch or roll the camera looks straight down, the image's top forward and its right starboard."""
+
+    lat: float
+    lon: float
+    height_m: float
+    """Above the water."""
+    yaw_deg: float
+    pitch_deg: float = 0.0
+    roll_deg: float = 0.0
+
+
+def image_to_water(pose: Pose, shape: tuple[int, int], field_of_view_deg: float) -> np.ndarray:
+    """The homography from (column, row, 1) to metres (east, north, 1) of the point below the camera."""
+    rows, columns = shape
+    step = 2 * math.tan(math.radians(field_of_view_deg) / 2) / math.hypot(rows, columns)
+    to_body = np.array([[0, -step, step * (rows - 1) / 2], [step, 0, -step * (columns - 1) / 2], [0, 0, 1]])
+    angles = np.radians([pose.yaw_deg, pose.pitch_deg, pose.roll_deg])
+    (cy, cp, cr), (sy, sp, sr) = np.cos(angles), np.sin(angles)
+    yaw = np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]])
+    pitch = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]])
+    roll = np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]])
+    north, east, down = yaw @ pitch @ roll @ to_body
+    return np.array([east * pose.height_m, north * pose.height_m, down])
+
+
+def footprint_area_m2(pose: Pose, shape: tuple[int, int], field_of_view_deg: float) -> float | None:
+    """The area of water in a frame, or None when the frame reaches the horizon."""
+    bottom, right = shape[0] - 0.5, shape[1] - 0.5
+    corners = np.array([[-0.5, right, right, -0.5], [-0.5, -0.5, bottom, bottom], [1, 1, 1, 1]])
+    east, north, down = image_to_water(pose, shape, field_of_view_deg) @ corners
+    if down.min() <= 0 or pose.height_m <= 0:
+        return None
+    east, north = east / down, north / down
+    return float(abs(east @ np.roll(north, 1) - north @ np.roll(east, 1)) / 2)
