@@ -35,9 +35,10 @@ def read_npy(path: Path) -> np.ndarray:
         raise SlickwatchError(f"{path} is not a whole .npy array of numbers: {error}") from None
 
 
-def files_of(path: Path) -> tuple[Path, ...]:
-    """Every file that a cube is stored in."""
-    return (path,) if path.suffix.lower() in (".npy", *TIFF_SUFFIXES) else envi_files(path)
+def files_of(*cubes: Path | None) -> list[Path]:
+    """Every file that some cubes are stored in."""
+    single = (".npy", *TIFF_SUFFIXES)
+    return [file for path in cubes if path for file in ([path] if path.suffix.lower() in single else envi_files(path))]
 
 
 def in_name_order(folder: Path) -> list[Path]:
@@ -51,3 +52,9 @@ def in_name_order(folder: Path) -> list[Path]:
 
 def cubes_in(folder: Path) -> list[Path]:
     return [path for path in in_name_order(folder) if path.suffix.lower() in CUBE_SUFFIXES and path.is_file()]
+
+
+def references_in(data: Path) -> tuple[Path, Path] | None:
+    """The white and dark that lie at the top of a data folder, as `simulate` writes them."""
+    found = {path.stem.lower(): path for path in cubes_in(data)} if data.is_dir() else {}
+    return (found["white"], found["dark"]) if {"white", "dark"} <= set(found) else None

@@ -15,9 +15,22 @@ from .outputs import written_whole
 MAX_HEADER_BYTES = 2**20
 SIMULATOR = "Slickwatch simulator"
 DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".cube", ".hyspex")
-TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 6: "c8", 9: "c16", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+TYPES = {
+    1: "u1",
+    2: "i2",
+    3: "i4",
+    4: "f4",
+    5: "f8",
+    6: "c8",
+    9: "c16",
+    12: "u2",
+    13: "u4",
+    14: "i8",
+    15: "u8",
+}
 # Where rows (0), columns (1) and bands (2) stand in the file.
 INTERLEAVES = {"bip": (0, 1, 2), "bil": (0, 2, 1), "bsq": (2, 0, 1)}
+_LAYOUT_KEYS = ("samples", "lines", "bands", "data type", "interleave", "byte order", "header offset")
 
 
 def parse_header(text: str) -> dict[str, str]:
@@ -43,6 +56,8 @@ def parse_header(text: str) -> dict[str, str]:
                     raise ValueError(f"the list '{key}' has no closing brace")
                 parts.append(more)
             value = " ".join(parts).rpartition("}")[0].strip()
+        if key in _LAYOUT_KEYS and fields.get(key, "").lower() not in ("", value.lower()):
+            raise ValueError(f"it gives '{key}' twice")
         fields[key] = value
     return {key: value for key, value in fields.items() if value}
 

@@ -22,7 +22,7 @@ def write_labels(
     names: Sequence[str],
     oil: Collection[str],
     georeference: Georeference | None = None,
-    **tags: str,
+    simulated: bool = False,
 ) -> None:
     rows, columns = labels.shape
     profile = {"driver": "GTiff", "width": columns, "height": rows, "count": 1, "dtype": "uint8", "nodata": 0}
@@ -31,7 +31,9 @@ def write_labels(
         opened(partial, "w", compress="deflate", **profile, **placed(georeference)) as dataset,
     ):
         dataset.write_colormap(1, dict(enumerate(palette(names, oil))))
-        dataset.update_tags(CLASS_NAMES=msgspec.json.encode(dict(enumerate(names))).decode(), **tags)
+        dataset.update_tags(CLASS_NAMES=msgspec.json.encode(dict(enumerate(names))).decode())
+        if simulated:
+            dataset.update_tags(SIMULATED="made from simulated data, or by a model trained on it")
         dataset.write(labels, 1)
 
 

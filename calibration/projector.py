@@ -1,0 +1,93 @@
+"""The one preprocessing that training and flight share: stored values to a network's features."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core import Cube
+from .kernel import BLOCK, project
+from .lanes import LANES
+from .layout import pixel_major, read_only
+from .references import Calibration, Radiometry
+from .reflectance import limits_of
+from .stem import Stem, band_matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    features: np.ndarray
+    """(rows, columns, features), with the stem's fill where a pixel is unseen or beyond the window."""
+    energy: np.ndarray
+    """(rows, columns): the weighted spectrum's squared length; NaN where the pixel is unseen."""
+    residual: np.ndarray
+    """The part of the energy that lies outside the stem's components."""
+    colour: np.ndarray
+
+
+class Projector:
+    """A stem fitted to one kind of cube: its shape, bands and calibration."""
+
+    def __init__(self, stem: Stem, calibration: Calibration, like: Cube) -> None:
+        self.stem, self.calibration = stem, calibration
+        self.limits = limits_of(calibration, like)
+        self.matrix = band_matrix(like, calibration, stem.sensor_bands, stem.bands, stem.wavelengths_nm)
+        taken = self.matrix.argmax(axis=0)
+        count = len(taken)
+        selects = np.count_nonzero(self.matrix) == len(set(taken)) == count
+        if selects and (not stem.keeps_bands or np.array_equal(taken, np.arange(count))):
+            # Selection needs no product: the bands stay where they are and the rest get no weight.
+            depth, places = like.bands, taken
+            gains = np.zeros(like.bands)
+            gains[taken] = stem.weights
+            resampling = np.zeros((0, 0))
+        else:
+            depth, places = count + -count % LANES, np.arange(count)
+            gains = self.matrix.any(axis=1)
+            resampling = np.pad(self.matrix * stem.weights, ((0, 0), (0, depth - count)))
+        basis, unweights = np.zeros((depth, LANES)), np.zeros(depth)
+        basis[places], unweights[places] = stem.basis, 1 / stem.weights
+        self._tables: tuple[Any, ...] = (
+            self.limits,
+            *(np.array(a, np.float32, order="C") for a in (np.tile(gains, BLOCK), resampling, basis, unweights)),
+            places[stem.colour_bands()].astype(np.uintp),
+            stem.keeps_bands,
+            np.float32(stem.darkest),
+            np.array(stem.fill, np.float32),
+        )
+        self._white, self._dark = read_only(calibration.white), read_only(calibration.dark)
+
+    def project(self, data: np.ndarray, rows: range, columns: range, multiple: int = 1) -> Projection:
+        """Project a window of a cube. The features' sides are padded to a multiple."""
+        origin = (rows.start, columns.start)
+        if data.flags.c_contiguous and data.flags.aligned and data.dtype in (np.uint16, np.float32):
+            raw, raw_origin = data, origin
+        else:
+            raw, raw_origin = pixel_major(data[rows.start : rows.stop, columns.start : columns.stop]), (0, 0)
+        height, width = len(rows), len(columns)
+        fill = self.stem.fill
+        features = np.empty((height + -height % multiple, width + -width % multiple, len(fill)), np.float32)
+        features[height:], features[:, width:] = fill, fill
+        energy, residual = np.empty((2, height, width), np.float32)
+        colour = np.empty((height, width, 3), np.float32)
+        outputs = (features, energy, residual, colour)
+        project(read_only(raw), raw_origin, self._white, self._dark, origin, *self._tables, *outputs)
+        return Projection(*outputs)
+
+
+class Projectors:
+    """Keeps a projector for each of the last few kinds of cube."""
+
+    def __init__(self, stem: Stem, kept: int) -> None:
+        self._stem, self._kept = stem, kept
+        self._by_kind: dict[Hashable, Projector] = {}
+
+    def for_cube(self, cube: Cube, radiometry: Radiometry) -> Projector:
+        wavelengths = None if cube.wavelengths_nm is None else cube.wavelengths_nm.tobytes()
+        stored = (cube.data.shape, cube.data.dtype, wavelengths, cube.bad_bands, str(cube.no_data))
+        kind = (*stored, radiometry.references, radiometry.scale_of(cube))
+        if (projector := self._by_kind.get(kind)) is None:
+            projector = Projector(self._stem, radiometry.calibration_for(cube), cube)
+            self._by_kind = dict([*self._by_kind.items(), (kind, projector)][-self._kept :])
+        return projector

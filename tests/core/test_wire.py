@@ -1,0 +1,63 @@
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from slickwatch.core import SlickwatchError
+from slickwatch.core.link import checked_address
+from slickwatch.core.map_coding import COARSE_NAMES, pack_coarse, pack_map, unpack_coarse, unpack_map
+from slickwatch.core.messages import DOWN, BadMessage, Down, Summary, decode, encode
+from slickwatch.core.pose import Pose
+
+LARGEST = Summary(
+    2**40, 1.8e9, Pose(51.3, 4.3, 60.1, 1.1, 2.2, 3.3), 8192, 8192, (2**20,) * 66, 2**20, 0.004, bytes(256)
+)
+label_images = arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=90), elements=st.integers(0, 3))
+
+
+def test_the_largest_summary_fits_750_bytes_and_comes_back():
+    assert len(encode(LARGEST)) <= 750
+    assert decode(DOWN, encode(LARGEST)) == LARGEST
+
+
+@given(st.integers(0, 500), st.binary(max_size=6), st.integers(0, 6))
+def test_damage_gives_a_message_or_a_refusal(at, inserted, cut):
+    wire = encode(LARGEST)
+    try:
+        assert isinstance(decode(DOWN, wire[:at] + inserted + wire[at + cut :]), Down)
+    except BadMessage as error:
+        assert "malformed" in str(error) or "version" in str(error)
+
+
+def test_another_version_is_named():
+    with pytest.raises(BadMessage, match="version 9"):
+        decode(DOWN, b"\x09" + encode(LARGEST)[1:])
+
+
+@given(label_images)
+def test_maps_come_back_whole(labels):
+    assert np.array_equal(unpack_map(pack_map(labels), *labels.shape, 4), labels)
+
+
+@pytest.mark.parametrize(
+    "packed", [zlib.compress(bytes(10**7)), zlib.compress(bytes(99)), zlib.compress(b"\x09" * 100), b"?"]
+)
+def test_a_map_must_be_what_its_summary_says(packed):
+    with pytest.raises(BadMessage):
+        unpack_map(packed, 10, 10, 4)
+
+
+@given(label_images)
+def test_the_coarse_map_loses_no_oil_and_invents_no_clean_water(labels):
+    shown = {COARSE_NAMES[state] for state in unpack_coarse(pack_coarse(labels, labels == 2, 3)).ravel()}
+    assert ("oil" in shown) == (labels == 2).any()
+    assert "no oil" not in shown or (labels == 1).any()
+
+
+@pytest.mark.parametrize("address", ["tcp://0.0.0.0:5555", "tcp://*:5555", "127.0.0.1:5555", "tcp://127.0.0.1:70000"])
+def test_the_link_stays_on_this_machine(address):
+    with pytest.raises(SlickwatchError, match=r"beyond this machine|not an address"):
+        checked_address(address)
