@@ -1,0 +1,93 @@
+"""What a model says about itself."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ..core.class_map import MAX_CLASSES, MAX_NAME_LENGTH, UNKNOWN, UNSEEN
+
+FORMAT_VERSION = 1
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+ClassName = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
+
+
+class Window(Struct, frozen=True):
+    """How a network reads an image."""
+
+    patch: Annotated[int, Meta(ge=1, le=1024)] = 1
+    """The side of the square that gets one class."""
+    halo: Annotated[int, Meta(ge=0, le=256)] = 0
+    """How far a pixel's class depends on its neighbours."""
+    multiple: Annotated[int, Meta(ge=1, le=64)] = 1
+    """What the input's sides and origin must be a multiple of."""
+
+
+class Thresholds(Struct, frozen=True):
+    residual_floor: float
+    residual_share: float
+    """A pixel is unknown when its residual passes floor + share x energy."""
+    oil: Share = 0.5
+    """A pixel is oil when the oil classes' probabilities sum to this."""
+    void_share: Share = 0.25
+    """A patch is unseen when more than this share of it is."""
+
+
+class OilScores(Struct, frozen=True):
+    precision: float
+    recall: float
+    f1: float
+
+
+class Scores(Struct, frozen=True):
+    """Counted by pixel. Unseen and unknown are errors."""
+
+    pixels: int
+    overall_accuracy: float
+    average_accuracy: float
+    kappa: float | None
+    judged_share: float
+    recall: dict[str, float]
+    oil: OilScores | None
+    water_judged_share: float | None
+
+
+class Provenance(Struct, frozen=True):
+    data: str
+    simulated: bool
+    captures: int
+    split: str
+    epochs: int
+    seed: int
+
+
+class Manifest(Struct, frozen=True):
+    format_version: int
+    architecture: str
+    parameters: int
+    classes: Annotated[tuple[ClassName, ...], Meta(min_length=2, max_length=MAX_CLASSES)]
+    oil: tuple[str, ...]
+    sensor_bands: int
+    wavelengths_nm: tuple[float, ...] | None
+    input_scale: float | None
+    keeps_bands: bool
+    darkest: float
+    window: Window
+    thresholds: Thresholds
+    trained_on: Provenance
+    test: Scores | None = None
+
+    def __post_init__(self) -> None:
+        if len({*self.classes, UNKNOWN, UNSEEN}) != len(self.classes) + 2:
+            raise ValueError("class names repeat or are reserved")
+        if not set(self.oil) <= set(self.classes):
+            raise ValueError("an oil class is not among the classes")
+
+
+class _Versioned(Struct):
+    format_version: int
+
+
+def format_version(encoded: bytes) -> int:
+    return msgspec.json.decode(encoded, type=_Versioned).format_version

@@ -1,0 +1,63 @@
+"""Our network: a class for every pixel from its own spectrum and about a square metre around it."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+HALO = 6
+
+
+class Slicknet(nn.Module):
+    centre: Tensor
+    whitening: Tensor
+
+    def __init__(self, sample: np.ndarray, classes: int) -> None:
+        super().__init__()
+        centre, whitening = _robust_whitening(sample)
+        self.register_buffer("centre", torch.tensor(centre, dtype=torch.float32))
+        self.register_buffer("whitening", torch.tensor(whitening, dtype=torch.float32))
+        # Widths are whole AVX-512 vectors; anything less costs the same.
+        narrow = 16 if classes <= 8 else 32
+        wide = 2 * narrow
+        self.own = nn.Conv2d(len(centre), narrow, 1)
+        # Most of the depth is at half size, where it costs a quarter and the noise is half.
+        self.context = nn.Sequential(
+            nn.AvgPool2d(2), nn.Conv2d(len(centre), wide, 1),
+            nn.ReLU(), _surroundings(wide, 1), nn.Conv2d(wide, wide, 1),
+            nn.ReLU(), _surroundings(wide, 2), nn.Conv2d(wide, wide, 1),
+            nn.ReLU(), nn.Conv2d(wide, narrow, 1), nn.Upsample(scale_factor=2),
+        )  # fmt: skip
+        self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(narrow, narrow, 1), nn.ReLU(), nn.Conv2d(narrow, classes, 1))
+
+    def forward(self, features: Tensor) -> Tensor:
+        weight, bias = self.whitening[:, :, None, None], -(self.whitening * self.centre).sum(1)
+        planes = functional.conv2d(features.permute(0, 3, 1, 2), weight, bias)
+        return self.head(self.own(planes) + self.context(planes))
+
+
+def _surroundings(channels: int, reach: int) -> nn.Conv2d:
+    """A 3 x 3 filter for each channel. Half start as a mean, which removes noise, and half keep their pixel."""
+    layer = nn.Conv2d(channels, channels, 3, padding=reach, dilation=reach, groups=channels, bias=False)
+    with torch.no_grad():
+        layer.weight.mul_(0.1)
+        layer.weight[::2] += 1 / 9
+        layer.weight[1::2, 0, 1, 1] += 1
+    return layer
+
+
+def _robust_whitening(sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and whitening matrix of a Student's t fit.
+
+    A few bright hulls would swamp a plain covariance, and the contrasts that matter are within dark water.
+    """
+    freedom, weights = 3, np.ones(len(sample))
+    centre, whitening = np.zeros(sample.shape[1]), np.eye(sample.shape[1])
+    for _ in range(20):
+        centre = np.average(sample, axis=0, weights=weights)
+        offsets = sample - centre
+        variances, axes = np.linalg.eigh((offsets.T * weights) @ offsets / len(sample))
+        # Features are in units of the sensor's noise, so nothing finer than 1 is worth magnifying.
+        whitening = (axes / np.sqrt(np.maximum(variances, 1))).T
+        weights = (freedom + len(centre)) / (freedom + ((offsets @ whitening.T) ** 2).sum(axis=1))
+    return centre, whitening

@@ -1,0 +1,1 @@
+"""From labelled captures to a model file. Needs the `train` extra."""

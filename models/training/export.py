@@ -1,0 +1,46 @@
+"""A trained network as a plain ONNX graph."""
+
+import io
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import onnx
+import onnxruntime
+import torch
+from torch import nn
+
+from ..manifest import Window
+
+OPSET = 17
+
+
+def to_onnx(network: nn.Module, window: Window, feature_count: int) -> bytes:
+    side = window.patch if window.patch > 1 else 8 * window.multiple
+    axes = {0: "batch"} if window.patch > 1 else {0: "batch", 2: "rows", 3: "columns"}
+    input_axes = {max(0, axis - 1): name for axis, name in axes.items()}
+    traced = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            network.eval(),
+            (torch.zeros(1, side, side, feature_count),),
+            traced,  # pyright: ignore[reportArgumentType]
+            input_names=["features"],
+            output_names=["logits"],
+            dynamic_axes={"features": input_axes, "logits": axes},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    # The networks derive their working weights in `forward`. ONNX Runtime's basic level folds that
+    # arithmetic into constants and uses only standard operators.
+    with TemporaryDirectory() as folder:
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(Path(folder, "folded.onnx"))
+        options.log_severity_level = 3
+        onnxruntime.InferenceSession(traced.getvalue(), options, ["CPUExecutionProvider"])
+        folded = onnx.load(options.optimized_model_filepath)
+    del folded.opset_import[:]
+    folded.opset_import.append(onnx.helper.make_opsetid("", OPSET))
+    return folded.SerializeToString()

@@ -1,0 +1,49 @@
+"""How well a model does on labelled captures, through the same `Classifier` that flies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core import SlickwatchError
+from ..classifier import Classifier
+from ..manifest import OilScores, Scores
+from .dataset import Capture, is_water
+
+
+def score(classifier: Classifier, captures: Sequence[Capture], classes: Sequence[str]) -> Scores:
+    names = classifier.names
+    if strangers := [name for name in classes if name not in names]:
+        raise SlickwatchError(
+            f"the labels have a class '{strangers[0]}' that the model lacks: it knows {', '.join(names[1:-1])}"
+        )
+    renumber = np.array([0, *map(names.index, classes)])
+    confusion = np.zeros((len(names), len(names)), np.int64)
+    for capture in captures:
+        classifier.radiometry = capture.radiometry
+        pairs = renumber[capture.labels] * len(names) + classifier.classify(capture.cube).labels
+        confusion += np.bincount(pairs.ravel(), minlength=confusion.size).reshape(confusion.shape)
+    return from_confusion(confusion, names, classifier.model.manifest.oil)
+
+
+def from_confusion(confusion: np.ndarray, names: Sequence[str], oil: Sequence[str]) -> Scores:
+    """Rows are the truth and columns the answer, both in the order of `names`. Row 0 is unlabelled."""
+    confusion = confusion * (np.arange(len(names)) > 0)[:, None]
+    truths, pixels = confusion.sum(axis=1), int(confusion.sum())
+    if not pixels:
+        raise SlickwatchError("no pixel is labelled")
+    recall = {name: float(confusion[i, i] / truths[i]) for i, name in enumerate(names) if truths[i]}
+    accuracy = float(np.trace(confusion) / pixels)
+    chance = float((truths / pixels) @ (confusion.sum(axis=0) / pixels))
+    judged = confusion[:, 1:-1].sum(axis=1)
+    oily, watery = np.array([name in oil for name in names]), np.array([is_water(name) for name in names])
+    hits, there, called = (int(part.sum()) for part in (confusion[oily][:, oily], confusion[oily], confusion[:, oily]))
+    return Scores(
+        pixels=pixels,
+        overall_accuracy=accuracy,
+        average_accuracy=float(np.mean(list(recall.values()))),
+        kappa=(accuracy - chance) / (1 - chance) if chance < 1 else None,
+        judged_share=float(judged.sum() / pixels),
+        recall=recall,
+        oil=OilScores(hits / max(called, 1), hits / there, 2 * hits / (there + called)) if there else None,
+        water_judged_share=float(judged[watery].sum() / truths[watery].sum()) if truths[watery].any() else None,
+    )
