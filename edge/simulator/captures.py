@@ -1,0 +1,74 @@
+"""Simulated captures with their truth: whole frames on disk, or small ones from many worlds in memory."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from ...core import Cube, SlickwatchError
+from ...core.class_map import UNSEEN
+from ...core.envi import write_envi
+from ...core.label_files import write_labels
+from ...core.outputs import written_whole
+from ...core.pose import Pose
+from .canvas import SHAPE
+from .constants import WAVELENGTHS_NM
+from .layout import CLASSES, OIL_CLASSES
+from .sensor import Sensor
+from .world import Scene, World
+
+_PIECE = 20
+_SENSORS = 32
+
+
+def simulated_cube(counts: np.ndarray, name: str) -> Cube:
+    return Cube(counts, WAVELENGTHS_NM, f"the simulated {name}", simulated=True)
+
+
+def references_of(sensor: Sensor) -> tuple[Cube, Cube]:
+    white, dark = sensor.references()
+    return simulated_cube(white, "white"), simulated_cube(dark, "dark")
+
+
+def write_flight(folder: Path, scene: Scene, frames: int, seed: int) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise SlickwatchError(f"{folder} already exists and is not an empty folder")
+    world, sensor = World(scene, seed), Sensor(seed, SHAPE)
+    with written_whole(folder) as partial:
+        for name, cube in zip(("white", "dark"), references_of(sensor)):
+            write_envi(partial / f"{name}.hdr", cube)
+        with (partial / "poses.csv").open("w", newline="") as stream:
+            poses = csv.writer(stream, lineterminator="\n")
+            poses.writerow(["frame", *Pose.__struct_fields__])
+            for number in range(frames):
+                truth, name = world.frame(number), f"frame_{number:05d}"
+                write_envi(partial / "cubes" / f"{name}.hdr", simulated_cube(sensor.expose(truth.view), "frame"))
+                write_labels(
+                    partial / "labels" / f"{name}.tif",
+                    truth.labels,
+                    (UNSEEN, *CLASSES),
+                    OIL_CLASSES,
+                    simulated=True,
+                )
+                poses.writerow([number, *(round(value, 8) for value in msgspec.structs.astuple(truth.pose))])
+
+
+def pieces(seeds: range) -> Iterator[tuple[Cube, np.ndarray, tuple[Cube, Cube]]]:
+    """A few small cubes from each world, with labels and references, drawn so that every class in view gets some."""
+    sensors = [Sensor(seed, (_PIECE, _PIECE)) for seed in seeds[:_SENSORS]]
+    references = [references_of(sensor) for sensor in sensors]
+    for seed in seeds:
+        rng = np.random.default_rng([seed, 5])
+        world, which = World("harbour", seed), seed % len(sensors)
+        # The opening is sure to have oil; the rest of the flight has more of everything else.
+        truth = world.at(rng.uniform(10, 600) if seed % 2 else rng.uniform(1, 4))
+        everywhere = np.arange(truth.labels.size)
+        classes = [np.flatnonzero(truth.labels == label) for label in np.flatnonzero(np.bincount(truth.labels.ravel()))]
+        for among in (everywhere, everywhere, *classes):
+            centre = np.unravel_index(rng.choice(among), SHAPE)
+            top, left = np.clip(np.array(centre) - _PIECE // 2, 0, np.array(SHAPE) - _PIECE).tolist()
+            counts = sensors[which].expose(truth.view, origin=(top, left))
+            labels = truth.labels[top : top + _PIECE, left : left + _PIECE].copy()
+            yield simulated_cube(counts, "piece"), labels, references[which]
