@@ -1,0 +1,56 @@
+"""A frame's result, in the forms that go down the link."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..core import ClassMap
+from ..core.map_coding import pack_coarse, pack_map
+from ..core.messages import Summary
+from ..core.pose import ULTRIS_FIELD_OF_VIEW_DEG, footprint_area_m2
+from .sources.frames import Frame
+
+_PICTURE_SIDE = 205
+# One fixed curve, so that the same water looks the same in every frame. Water sits near 0.03.
+_HALF_GREY_REFLECTANCE = 0.12
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    summary: Summary
+    packed_map: bytes
+    picture: bytes | None
+
+
+def observe(number: int, frame: Frame, class_map: ClassMap) -> Observation:
+    labels, is_oil = class_map.labels, class_map.is_oil
+    rows, columns = labels.shape
+    area_m2 = frame.pose and footprint_area_m2(frame.pose, (rows, columns), ULTRIS_FIELD_OF_VIEW_DEG)
+    summary = Summary(
+        frame=number,
+        time_s=frame.time_s,
+        pose=frame.pose,
+        rows=rows,
+        columns=columns,
+        pixels=tuple(np.bincount(labels.ravel(), minlength=len(class_map.names)).tolist()),
+        largest_oil_pixels=_largest_patch(is_oil),
+        pixel_area_m2=area_m2 / labels.size if area_m2 else None,
+        coarse=pack_coarse(labels, is_oil, len(class_map.names) - 1),
+    )
+    return Observation(summary, pack_map(labels), None if class_map.colour is None else _picture(class_map.colour))
+
+
+def _largest_patch(mask: np.ndarray) -> int:
+    if not mask.any():
+        return 0
+    return int(cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:, cv2.CC_STAT_AREA].max())
+
+
+def _picture(colour: np.ndarray) -> bytes:
+    shrink = max(1, round(min(colour.shape[:2]) / _PICTURE_SIDE), -(-max(colour.shape[:2]) // 4096))
+    size = (max(1, colour.shape[1] // shrink), max(1, colour.shape[0] // shrink))
+    # fmin turns NaN, which is mostly saturation, to white.
+    small = np.maximum(np.fmin(cv2.resize(colour, size, interpolation=cv2.INTER_AREA), 2), 0)
+    toned = (255 * np.sqrt(small / (small + 3 * _HALF_GREY_REFLECTANCE) * 1.18)).astype(np.uint8)
+    return cv2.imencode(".jpg", cv2.cvtColor(toned, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

@@ -1,0 +1,38 @@
+"""Cubes from disk, in name order."""
+
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from ...core import Cube, SlickwatchError, read_cube
+from ...core.cube_files import cubes_in, references_in
+from .frames import Frame
+from .pacing import ticks
+
+
+class FileSource:
+    live = False
+
+    def __init__(self, path: Path, rate_hz: float | None = None, skipped: Collection[Path] = ()) -> None:
+        """`path` is a cube, a folder of them, or a folder that holds `cubes/`. References in it are not played."""
+        if not path.exists():
+            raise SlickwatchError(f"the source {path} does not exist; give a cube, a folder of cubes or 'simulator'")
+        self._references, self._rate_hz = references_in(path), rate_hz
+        folder = path / "cubes" if (path / "cubes").is_dir() else path
+        left_out = {other.resolve().with_suffix("") for other in (*skipped, *(self._references or ()))}
+        self._paths = (
+            [p for p in cubes_in(folder) if p.resolve().with_suffix("") not in left_out] if path.is_dir() else [path]
+        )
+        if not self._paths:
+            raise SlickwatchError(f"{folder} holds no .hdr, .tif or .npy cube")
+
+    def references(self) -> tuple[Cube, Cube] | None:
+        return self._references and (read_cube(self._references[0]), read_cube(self._references[1]))
+
+    def frames(self) -> Iterator[Frame]:
+        for path, _ in zip(self._paths, ticks(self._rate_hz)):
+            try:
+                cube: Cube | str = read_cube(path)
+            except (SlickwatchError, OSError) as error:
+                cube = str(error)
+            yield Frame(cube, time.time())

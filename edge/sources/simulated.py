@@ -1,0 +1,28 @@
+"""The simulator as a live camera."""
+
+import time
+from collections.abc import Iterator
+
+from ...core import Cube
+from ..simulator.canvas import SHAPE
+from ..simulator.captures import references_of, simulated_cube
+from ..simulator.sensor import Sensor
+from ..simulator.world import FRAME_RATE_HZ, Scene, World
+from .frames import Frame
+from .pacing import ticks
+
+
+class SimulatedSource:
+    live = True
+
+    def __init__(self, scene: Scene, seed: int, rate_hz: float | None = None) -> None:
+        self._world, self._sensor = World(scene, seed), Sensor(seed, SHAPE)
+        self._rate_hz = rate_hz or FRAME_RATE_HZ
+
+    def references(self) -> tuple[Cube, Cube]:
+        return references_of(self._sensor)
+
+    def frames(self) -> Iterator[Frame]:
+        for number in ticks(self._rate_hz):
+            truth = self._world.frame(number)
+            yield Frame(simulated_cube(self._sensor.expose(truth.view), "frame"), time.time(), truth.pose)

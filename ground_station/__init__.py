@@ -1,0 +1,1 @@
+"""What runs on the ground: the receiver, the store, the alerts and the viewer."""
