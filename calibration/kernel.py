@@ -1,6 +1,6 @@
 """The pass over a raw cube: calibrate, mask and project, a few pixels at a time so that they stay in cache.
 
-A value that cannot be trusted becomes NaN, and the projection spreads it to the whole pixel. So
+A value that cannot be trusted becomes NaN or infinite, and the projection spreads it to the whole pixel. So
 masking costs no pass of its own.
 """
 
@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from numba import njit, uintp
 
-from .lanes import LANES, load, multiply_add, prefetch, splat, store, total
+from .lanes import LANES, ONE_REGISTER, load, multiply_add, prefetch, splat, store, total
 
 BLOCK = 8
 """Pixels in flight: enough independent sums to keep both multiply-add units busy."""
+_SUMS = 8 if ONE_REGISTER else 4
+"""As many as the registers hold."""
 _AHEAD = 2 * BLOCK
 _VALUES_A_LINE = 32
 
@@ -25,19 +27,17 @@ compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = njit(
 
 @compiled
 def calibrate(
-    raw: np.ndarray, white: np.ndarray, dark: np.ndarray, gains: np.ndarray, limits: np.ndarray,
+    raw: np.ndarray, span: np.ndarray, dark: np.ndarray, gains: np.ndarray, limits: np.ndarray,
     raw_at: int, reference_at: int, count: int, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """Reflectance x gain for `count` values of flat arrays. A gain of zero drops a value, even a NaN."""
-    saturation, min_span, no_data = limits[0], limits[1], limits[2]
+    """(raw - dark) x gain / span for `count` values of flat arrays. A gain of zero drops a value, even a NaN."""
+    saturation, no_data = limits[0], limits[1]
     # Unsigned indices cannot count from the end, which lets the loop vectorise.
     source, reference = uintp(raw_at), uintp(reference_at)
     for i in range(uintp(count)):
         value, gain = np.float32(raw[source + i]), gains[i]
-        top, floor = np.float32(white[reference + i]), np.float32(dark[reference + i])
-        scaled = (value - floor) * gain / (top - floor)
-        usable = (max(value, top) < saturation) & (top - floor > min_span) & (value != no_data)
-        scaled = scaled if usable else np.float32(np.nan)
+        scaled = (value - np.float32(dark[reference + i])) * gain / np.float32(span[reference + i])
+        scaled = scaled if (value < saturation) & (value != no_data) else np.float32(np.nan)
         out[i] = scaled if gain != 0 else np.float32(0)
 
 
@@ -46,26 +46,30 @@ def _multiply(block: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
     """`out = block @ matrix` for BLOCK rows, all flat but the matrix, whose width is a multiple of LANES."""
     depth, width = matrix.shape
     d = uintp(depth)
-    for first in range(0, width, LANES):
-        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0)
-        for k in range(d):
-            weights = load(matrix, k * uintp(width) + uintp(first))
-            s0 = multiply_add(splat(block[k]), weights, s0)
-            s1 = multiply_add(splat(block[k + d]), weights, s1)
-            s2 = multiply_add(splat(block[k + d * uintp(2)]), weights, s2)
-            s3 = multiply_add(splat(block[k + d * uintp(3)]), weights, s3)
-            s4 = multiply_add(splat(block[k + d * uintp(4)]), weights, s4)
-            s5 = multiply_add(splat(block[k + d * uintp(5)]), weights, s5)
-            s6 = multiply_add(splat(block[k + d * uintp(6)]), weights, s6)
-            s7 = multiply_add(splat(block[k + d * uintp(7)]), weights, s7)
-        store(out, first, s0)
-        store(out, first + width, s1)
-        store(out, first + width * 2, s2)
-        store(out, first + width * 3, s3)
-        store(out, first + width * 4, s4)
-        store(out, first + width * 5, s5)
-        store(out, first + width * 6, s6)
-        store(out, first + width * 7, s7)
+    for row in range(0, BLOCK, _SUMS):
+        for first in range(0, width, LANES):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0)
+            for k in range(d):
+                weights, at = load(matrix, k * uintp(width) + uintp(first)), uintp(row) * d + k
+                s0 = multiply_add(splat(block[at]), weights, s0)
+                s1 = multiply_add(splat(block[at + d]), weights, s1)
+                s2 = multiply_add(splat(block[at + d * uintp(2)]), weights, s2)
+                s3 = multiply_add(splat(block[at + d * uintp(3)]), weights, s3)
+                if _SUMS == 8:
+                    s4 = multiply_add(splat(block[at + d * uintp(4)]), weights, s4)
+                    s5 = multiply_add(splat(block[at + d * uintp(5)]), weights, s5)
+                    s6 = multiply_add(splat(block[at + d * uintp(6)]), weights, s6)
+                    s7 = multiply_add(splat(block[at + d * uintp(7)]), weights, s7)
+            start = first + row * width
+            store(out, start, s0)
+            store(out, start + width, s1)
+            store(out, start + width * 2, s2)
+            store(out, start + width * 3, s3)
+            if _SUMS == 8:
+                store(out, start + width * 4, s4)
+                store(out, start + width * 5, s5)
+                store(out, start + width * 6, s6)
+                store(out, start + width * 7, s7)
 
 
 @njit(inline="always")
@@ -82,7 +86,7 @@ def _sum_of_squares(values: np.ndarray, start: int, count: int) -> float:
 
 @compiled
 def project(
-    raw: np.ndarray, raw_origin: tuple[int, int], white: np.ndarray, dark: np.ndarray, origin: tuple[int, int],
+    raw: np.ndarray, raw_origin: tuple[int, int], span: np.ndarray, dark: np.ndarray, origin: tuple[int, int],
     limits: np.ndarray, gains: np.ndarray, resampling: np.ndarray, basis: np.ndarray, unweights: np.ndarray,
     colour_bands: np.ndarray, keeps_bands: bool, darkest: float, fill: np.ndarray,
     features: np.ndarray, energy: np.ndarray, residual: np.ndarray, colour: np.ndarray,
@@ -90,19 +94,19 @@ def project(
     """Fill the four outputs for a window that starts at `raw_origin` of raw and at `origin` of the references."""
     rows, columns = energy.shape
     bands, depth, feature_count = raw.shape[2], basis.shape[0], features.shape[2]
-    flat_raw, flat_white, flat_dark = raw.reshape(-1), white.reshape(-1), dark.reshape(-1)
+    flat_raw, flat_span, flat_dark = raw.reshape(-1), span.reshape(-1), dark.reshape(-1)
     calibrated = np.zeros(BLOCK * bands, np.float32)
     spectra = np.zeros(BLOCK * depth, np.float32) if resampling.size else calibrated
     components = np.empty(BLOCK * LANES, np.float32)
     for row in range(rows):
         raw_row = (raw_origin[0] + row) * raw.shape[1] + raw_origin[1]
-        reference_row = min(origin[0] + row, white.shape[0] - 1) * white.shape[1] + origin[1]
+        reference_row = min(origin[0] + row, span.shape[0] - 1) * span.shape[1] + origin[1]
         for first in range(0, columns, BLOCK):
             count = min(BLOCK, columns - first)
             raw_at, reference_at = (raw_row + first) * bands, (reference_row + first) * bands
             calibrate(
                 flat_raw,
-                flat_white,
+                flat_span,
                 flat_dark,
                 gains,
                 limits,
@@ -118,7 +122,7 @@ def project(
                 # Ask for memory while there is arithmetic to do, or the two would take turns.
                 for ahead in range((_AHEAD + pixel) * bands, (_AHEAD + pixel + 1) * bands, _VALUES_A_LINE):
                     prefetch(flat_raw, raw_at + ahead)
-                    prefetch(flat_white, reference_at + ahead)
+                    prefetch(flat_span, reference_at + ahead)
                     prefetch(flat_dark, reference_at + ahead)
                 column = uintp(first + pixel)
                 found = load(components, pixel * LANES)
@@ -126,7 +130,7 @@ def project(
                 seen = 0 < whole < np.inf and components[uintp(pixel * LANES)] > darkest
                 energy[row, column] = whole if seen else np.nan
                 residual[row, column] = whole - total(multiply_add(found, found, splat(0)))
-                for channel in range(3):
+                for channel in range(4):
                     band = colour_bands[channel]
                     colour[row, column, channel] = spectra[uintp(pixel * depth) + band] * unweights[band]
                 at = (row * features.shape[1] + first + pixel) * feature_count

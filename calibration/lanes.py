@@ -9,10 +9,12 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, register_model
 
 LANES = 16
+ONE_REGISTER = "+avx512f" in get_host_cpu_features()
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 # Numba strips an intrinsic's first parameter, which a type checker cannot know.
 intrinsic: Any = _intrinsic

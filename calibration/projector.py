@@ -10,7 +10,8 @@ from ..core import Cube
 from .kernel import BLOCK, project
 from .lanes import LANES
 from .layout import pixel_major, read_only
-from .references import Calibration, Radiometry
+from .radiometry import Radiometry
+from .references import Calibration
 from .reflectance import limits_of
 from .stem import Stem, band_matrix
 
@@ -24,6 +25,7 @@ class Projection:
     residual: np.ndarray
     """The part of the energy that lies outside the stem's components."""
     colour: np.ndarray
+    """(rows, columns, 4): red, green, blue and near-infrared reflectance."""
 
 
 class Projector:
@@ -50,29 +52,36 @@ class Projector:
         basis[places], unweights[places] = stem.basis, 1 / stem.weights
         self._tables: tuple[Any, ...] = (
             self.limits,
-            *(np.array(a, np.float32, order="C") for a in (np.tile(gains, BLOCK), resampling, basis, unweights)),
+            *(
+                np.array(a, np.float32, order="C")
+                for a in (np.tile(gains * calibration.factors, BLOCK), resampling, basis, unweights)
+            ),
             places[stem.colour_bands()].astype(np.uintp),
             stem.keeps_bands,
             np.float32(stem.darkest),
             np.array(stem.fill, np.float32),
         )
-        self._white, self._dark = read_only(calibration.white), read_only(calibration.dark)
+        self._span, self._dark = read_only(calibration.span), read_only(calibration.dark)
 
-    def project(self, data: np.ndarray, rows: range, columns: range, multiple: int = 1) -> Projection:
+    def project(self, cube: Cube, rows: range, columns: range, multiple: int = 1) -> Projection:
         """Project a window of a cube. The features' sides are padded to a multiple."""
-        origin = (rows.start, columns.start)
+        data, origin = cube.data, (rows.start, columns.start)
+        window = slice(rows.start, rows.stop), slice(columns.start, columns.stop)
         if data.flags.c_contiguous and data.flags.aligned and data.dtype in (np.uint16, np.float32):
             raw, raw_origin = data, origin
         else:
-            raw, raw_origin = pixel_major(data[rows.start : rows.stop, columns.start : columns.stop]), (0, 0)
+            raw, raw_origin = pixel_major(data[window]), (0, 0)
         height, width = len(rows), len(columns)
         fill = self.stem.fill
         features = np.empty((height + -height % multiple, width + -width % multiple, len(fill)), np.float32)
         features[height:], features[:, width:] = fill, fill
         energy, residual = np.empty((2, height, width), np.float32)
-        colour = np.empty((height, width, 3), np.float32)
-        outputs = (features, energy, residual, colour)
-        project(read_only(raw), raw_origin, self._white, self._dark, origin, *self._tables, *outputs)
+        colour = np.empty((height, width, 4), np.float32)
+        outputs: tuple[Any, ...] = (features, energy, residual, colour)
+        project(read_only(raw), raw_origin, self._span, self._dark, origin, *self._tables, *outputs)
+        if cube.bad_pixels is not None:
+            distrusted = cube.bad_pixels[window]
+            energy[distrusted], features[:height, :width][distrusted] = np.nan, fill
         return Projection(*outputs)
 
 

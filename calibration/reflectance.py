@@ -18,19 +18,22 @@ _ROWS_AT_ONCE = 16
 def limits_of(calibration: Calibration, cube: Cube) -> np.ndarray:
     no_data = math.nan if cube.no_data is None else cube.no_data
     with np.errstate(over="ignore"):
-        return np.array([calibration.saturation, calibration.min_span, no_data], np.float32)
+        return np.array([calibration.saturation, no_data], np.float32)
 
 
 def reflectance_rows(cube: Cube, calibration: Calibration, start: int, stop: int) -> np.ndarray:
     """float32 (rows, columns, bands); NaN where a value is saturated or missing or its reference is unusable."""
     raw = read_only(pixel_major(cube.data[start:stop]))
-    white, dark = (read_only(values).reshape(-1) for values in (calibration.white, calibration.dark))
+    span, dark = (read_only(values).reshape(-1) for values in (calibration.span, calibration.dark))
     out = np.empty(raw.shape, np.float32)
     size = cube.columns * cube.bands
-    gains, limits = np.ones(size, np.float32), limits_of(calibration, cube)
+    gains, limits = np.tile(calibration.factors.astype(np.float32), cube.columns), limits_of(calibration, cube)
     for row, line in enumerate(out):
-        reference_at = min(start + row, len(calibration.white) - 1) * size
-        calibrate(raw.reshape(-1), white, dark, gains, limits, row * size, reference_at, size, line.reshape(-1))
+        reference_at = min(start + row, len(calibration.span) - 1) * size
+        calibrate(raw.reshape(-1), span, dark, gains, limits, row * size, reference_at, size, line.reshape(-1))
+    out[np.isinf(out)] = np.nan
+    if cube.bad_pixels is not None:
+        out[cube.bad_pixels[start:stop]] = np.nan
     return out
 
 

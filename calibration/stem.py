@@ -10,7 +10,8 @@ from .references import Calibration
 
 COMPONENTS = 16
 """One vector of the kernel."""
-_COLOUR_NM = (640, 550, 465)
+_COLOUR_NM = (640, 550, 465, 940)
+_NEAR_INFRARED_FROM_NM = 780
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +32,17 @@ class Stem:
     fill: np.ndarray
     """The features that stand in for an unseen pixel."""
 
-    def colour_bands(self) -> np.ndarray:
-        """True colour where the model sees it, else three bands across its range."""
+    @property
+    def sees_glint(self) -> bool:
         nm = self.wavelengths_nm
-        if nm is not None and nm.min() <= min(_COLOUR_NM) and nm.max() >= max(_COLOUR_NM):
+        return nm is not None and bool(nm.min() <= _COLOUR_NM[2] and nm.max() >= _NEAR_INFRARED_FROM_NM)
+
+    def colour_bands(self) -> np.ndarray:
+        """Red, green, blue and near infrared where the model sees them, else four bands across its range."""
+        nm = self.wavelengths_nm
+        if nm is not None and nm.min() <= _COLOUR_NM[2] and nm.max() >= _COLOUR_NM[0]:
             return np.abs(nm[:, None] - _COLOUR_NM).argmin(axis=0)
-        return (np.array([0.3, 0.15, 0.05]) * len(self.bands)).astype(np.intp)
+        return (np.array([0.3, 0.15, 0.05, 0.9]) * len(self.bands)).astype(np.intp)
 
 
 def band_matrix(

@@ -1,5 +1,6 @@
 """A hyperspectral cube, whatever it came from."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,9 +31,18 @@ class Cube:
     bad_bands: tuple[int, ...] = ()
     georeference: Georeference | None = None
     simulated: bool = False
+    exposure_ms: float | None = None
+    acquired_s: float | None = None
+    """Since 1970 UTC."""
+    bad_pixels: np.ndarray | None = None
+    """bool (rows, columns): where the camera distrusts its own values."""
 
     def __post_init__(self) -> None:
         check_layout(self.name, self.data.shape, self.data.dtype)
+        if self.exposure_ms is not None and not 0 < self.exposure_ms < math.inf:
+            raise SlickwatchError(f"{self.name} has an exposure of {self.exposure_ms:g} ms")
+        if self.bad_pixels is not None and self.bad_pixels.shape != self.data.shape[:2]:
+            raise SlickwatchError(f"the quality layer of {self.name} is not the cube's size")
         if self.wavelengths_nm is None:
             return
         wavelengths = np.asarray(self.wavelengths_nm, np.float64)

@@ -25,6 +25,8 @@ def read_cube(path: str | os.PathLike[str]) -> Cube:
         return read_geotiff(path)
     if path.suffix.lower() == ".npy":
         return Cube(read_npy(path), name=str(path))
+    if path.suffix.lower() == ".cu3s":
+        raise SlickwatchError(f"{path} is a Cubert session; play it with 'slickwatch edge --source'")
     return read_envi(path)
 
 

@@ -4,6 +4,7 @@ import gzip
 import math
 import re
 from collections.abc import Iterable
+from datetime import datetime, timezone
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from .cube import Cube, Georeference, check_layout, in_nanometres
 from .errors import SlickwatchError
 from .outputs import written_whole
+from .tables import utc_seconds
 
 MAX_HEADER_BYTES = 2**20
 SIMULATOR = "Slickwatch simulator"
@@ -102,6 +104,8 @@ def read_envi(path: Path) -> Cube:
             bad_bands=tuple(band for band, flag in enumerate(good) if not flag),
             georeference=_georeference(data_path) if "map info" in fields else None,
             simulated=fields.get("sensor type") == SIMULATOR,
+            exposure_ms=_number(fields, "exposure ms"),
+            acquired_s=utc_seconds(fields.get("acquisition time", "")),
         )
     except ValueError as error:
         raise SlickwatchError(f"{header} is not a usable ENVI header: {error}") from None
@@ -195,6 +199,10 @@ def write_envi(header: Path, like: Cube, blocks: Iterable[np.ndarray] | None = N
             fields["wavelength"] = _listed(f"{value:.10g}" for value in like.wavelengths_nm)
         if like.simulated:
             fields["sensor type"] = SIMULATOR
+        if like.exposure_ms is not None:
+            fields["exposure ms"] = like.exposure_ms
+        if like.acquired_s is not None:
+            fields["acquisition time"] = datetime.fromtimestamp(like.acquired_s, timezone.utc).isoformat()
         if like.bad_bands:
             fields["bbl"] = _listed(str(int(band not in like.bad_bands)) for band in range(like.bands))
         if like.georeference:

@@ -1,5 +1,6 @@
 """Outputs are written whole or not at all, and never over an input."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Generator, Iterable
@@ -19,6 +20,10 @@ def written_whole(path: Path) -> Generator[Path]:
     partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield partial
+        if partial.is_file():
+            # A drone's power is pulled, not shut down.
+            with partial.open("rb+") as stream:
+                os.fsync(stream.fileno())
         partial.replace(path)
     finally:
         if partial.is_dir():

@@ -21,17 +21,29 @@ class Pose(msgspec.Struct, frozen=True):
     roll_deg: float = 0.0
 
 
+def rotation(yaw_deg: float, pitch_deg: float, roll_deg: float) -> np.ndarray:
+    """From (forward, right, down) to (north, east, down)."""
+    angles = np.radians([yaw_deg, pitch_deg, roll_deg])
+    (cy, cp, cr), (sy, sp, sr) = np.cos(angles), np.sin(angles)
+    yaw = np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]])
+    pitch = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]])
+    roll = np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]])
+    return yaw @ pitch @ roll
+
+
+def angles_of(matrix: np.ndarray) -> tuple[float, float, float]:
+    """The yaw, pitch and roll that `rotation` would give this matrix for."""
+    yaw, roll = math.atan2(matrix[1, 0], matrix[0, 0]), math.atan2(matrix[2, 1], matrix[2, 2])
+    pitch = math.atan2(-matrix[2, 0], math.hypot(matrix[0, 0], matrix[1, 0]))
+    return math.degrees(yaw) % 360, math.degrees(pitch), math.degrees(roll)
+
+
 def image_to_water(pose: Pose, shape: tuple[int, int], field_of_view_deg: float) -> np.ndarray:
     """The homography from (column, row, 1) to metres (east, north, 1) of the point below the camera."""
     rows, columns = shape
     step = 2 * math.tan(math.radians(field_of_view_deg) / 2) / math.hypot(rows, columns)
     to_body = np.array([[0, -step, step * (rows - 1) / 2], [step, 0, -step * (columns - 1) / 2], [0, 0, 1]])
-    angles = np.radians([pose.yaw_deg, pose.pitch_deg, pose.roll_deg])
-    (cy, cp, cr), (sy, sp, sr) = np.cos(angles), np.sin(angles)
-    yaw = np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]])
-    pitch = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]])
-    roll = np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]])
-    north, east, down = yaw @ pitch @ roll @ to_body
+    north, east, down = rotation(pose.yaw_deg, pose.pitch_deg, pose.roll_deg) @ to_body
     return np.array([east * pose.height_m, north * pose.height_m, down])
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from slickwatch.calibration.bands import resampling_matrix
 from slickwatch.calibration.projector import Projectors
-from slickwatch.calibration.references import Radiometry
+from slickwatch.calibration.radiometry import Radiometry
 from slickwatch.calibration.stem import Stem
 from slickwatch.core import Cube, SlickwatchError
 from tests import reference
@@ -29,7 +29,7 @@ def stem_on(wavelengths, keeps_bands=False):
 
 def projected(stem, cube, radiometry, rows=None, columns=None):
     projector = Projectors(stem, 1).for_cube(cube, radiometry)
-    return projector.project(cube.data, rows or range(cube.rows), columns or range(cube.columns))
+    return projector.project(cube, rows or range(cube.rows), columns or range(cube.columns))
 
 
 @given(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from slickwatch.calibration.references import Radiometry
+from slickwatch.calibration.radiometry import Radiometry
 from slickwatch.calibration.reflectance import reflectance_rows
 from slickwatch.core import Cube, SlickwatchError, read_cube
 from tests import reference
