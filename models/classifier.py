@@ -3,12 +3,12 @@
 import os
 
 from ..calibration.projector import Projectors
-from ..calibration.references import Radiometry
+from ..calibration.radiometry import Radiometry
+from ..calibration.references import Panel
 from ..core import ClassMap, Cube
 from ..core.class_map import map_names
-from .known_answer import check_answer, sample_cube
 from .model_file import Model, load_model
-from .runtimes.cpu import CpuRuntime
+from .runtimes import open_runtime
 
 
 class Classifier:
@@ -21,22 +21,22 @@ class Classifier:
         white: Cube | None = None,
         dark: Cube | None = None,
         scale: float | None = None,
+        white_dark: Cube | None = None,
+        panel: Panel = 1.0,
+        backend: str = "cpu",
     ) -> None:
         self.model = model if isinstance(model, Model) else load_model(model)
         self.names = map_names(self.model.manifest.classes)
-        self.radiometry = Radiometry.of(white, dark, scale, self.model.manifest.input_scale)
-        self._runtime = CpuRuntime(self.model)
-        self._projectors = Projectors(self.model.stem, kept=2)
-        sample = sample_cube(self.model.stem, self.model.sample.reflectance, self.model.manifest.window)
-        projector = self._projectors.for_cube(sample, Radiometry(scale=1))
-        check_answer(self.model, *self._runtime.run(projector, sample.data)[:2])
+        self.radiometry = Radiometry.of(white, dark, scale, self.model.manifest.input_scale, white_dark, panel)
+        self._projectors = Projectors(self.model.stem, kept=1)
+        self.runtime = open_runtime(backend, self.model)
 
     def classify(self, cube: Cube) -> ClassMap:
-        labels, confidence, colour = self._runtime.run(self._projectors.for_cube(cube, self.radiometry), cube.data)
-        return ClassMap(labels, self.names, self.model.manifest.oil, confidence, colour)
+        labels, confidence, colour = self.runtime.run(self._projectors.for_cube(cube, self.radiometry), cube)
+        return ClassMap(labels, self.names, self.model.manifest.oil, confidence, colour[:, :, :3])
 
     def close(self) -> None:
-        self._runtime.close()
+        self.runtime.close()
 
     def __enter__(self) -> "Classifier":
         return self

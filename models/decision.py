@@ -3,26 +3,43 @@
 import numpy as np
 
 from ..calibration.kernel import compiled
+from ..calibration.projector import Projection
+from ..calibration.stem import Stem
+from ..core.class_map import map_names
+from .class_names import is_water
 from .manifest import Manifest
 
+GLINT_FLATNESS = 2.0
+"""Glint's near infrared is less than this many times its blue. An emulsion's is more."""
 
-def decide(
-    manifest: Manifest, logits: np.ndarray, energy: np.ndarray, residual: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """`logits` is (classes, rows, columns), perhaps padded, or (classes, 1, 1) for a patch. It is overwritten."""
-    limits = manifest.thresholds
-    logits = np.ascontiguousarray(logits[:, : energy.shape[0], : energy.shape[1]])
-    logits -= logits.max(axis=0)
-    odds = np.exp(logits, out=logits).reshape(len(logits), -1)
-    is_oil = np.array([name in manifest.oil for name in manifest.classes])
-    labels, confidence = _choose(odds, is_oil, np.float32(limits.oil))
-    if (patch := manifest.window.patch) > 1:
-        void = np.isnan(energy[:patch, :patch]).mean() > limits.void_share
-        labels = np.full(energy.size, 0 if void else labels[0], np.uint8)
-        confidence = np.full(energy.size, confidence[0], np.float32)
-    floor, share = np.float32(limits.residual_floor), np.float32(limits.residual_share)
-    _reserve(labels, confidence, energy.ravel(), residual.ravel(), floor, share, np.uint8(len(is_oil) + 1))
-    return labels.reshape(energy.shape), confidence.reshape(energy.shape)
+
+def glinting_labels(manifest: Manifest, stem: Stem) -> np.ndarray:
+    """By label, whether glint makes it unseen. Foam and white paint are as bright, but are not called water or oil."""
+    applies = stem.sees_glint and bool(manifest.oil)
+    return np.array([applies and (name in manifest.oil or is_water(name)) for name in map_names(manifest.classes)])
+
+
+class Decision:
+    def __init__(self, manifest: Manifest, stem: Stem) -> None:
+        self._manifest = manifest
+        self._is_oil = np.array([name in manifest.oil for name in manifest.classes])
+        self._glinting = glinting_labels(manifest, stem)
+
+    def __call__(self, logits: np.ndarray, seen: Projection) -> tuple[np.ndarray, np.ndarray]:
+        """`logits` is (classes, rows, columns), perhaps padded, or (classes, 1, 1) for a patch. It is overwritten."""
+        limits, energy = self._manifest.thresholds, seen.energy
+        logits = np.ascontiguousarray(logits[:, : energy.shape[0], : energy.shape[1]])
+        logits -= logits.max(axis=0)
+        odds = np.exp(logits, out=logits).reshape(len(logits), -1)
+        labels, confidence = _choose(odds, self._is_oil, np.float32(limits.oil))
+        if (patch := self._manifest.window.patch) > 1:
+            void = np.isnan(energy[:patch, :patch]).mean() > limits.void_share
+            labels = np.full(energy.size, 0 if void else labels[0], np.uint8)
+            confidence = np.full(energy.size, confidence[0], np.float32)
+        floor, share, unknown = np.float32(limits.residual_floor), np.float32(limits.residual_share), len(odds) + 1
+        _reserve(labels, confidence, energy.ravel(), seen.residual.ravel(), floor, share, np.uint8(unknown))
+        _mask_glint(labels, confidence, seen.colour.reshape(-1, 4), self._glinting, np.float32(limits.glint))
+        return labels.reshape(energy.shape), confidence.reshape(energy.shape)
 
 
 @compiled
@@ -71,3 +88,13 @@ def _reserve(
         fits = residual[at] <= floor + share * whole
         labels[at] = (label if fits else unknown) * seen
         confidence[at] = sureness if seen & fits else np.float32(0)
+
+
+@compiled
+def _mask_glint(
+    labels: np.ndarray, confidence: np.ndarray, colour: np.ndarray, glinting: np.ndarray, level: float
+) -> None:
+    for at in range(len(labels)):
+        blue, infrared = colour[at, 2], colour[at, 3]
+        if blue > level and level < infrared < GLINT_FLATNESS * blue and glinting[labels[at]]:
+            labels[at], confidence[at] = 0, 0

@@ -1,11 +1,13 @@
 """A runtime is trusted only once it gives the answer that the model was saved with."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..calibration.stem import Stem
-from ..core import Cube, SlickwatchError
+from ..core import Cube
+from ..core.errors import BackendError
 from .manifest import Window
 from .model_file import Model
 
@@ -44,8 +46,13 @@ def check_answer(model: Model, labels: np.ndarray, confidence: np.ndarray) -> No
     """`labels` and `confidence` are a runtime's for the model's sample, tiled to any size."""
     rows, columns = labels.shape
     edge = margin(model.manifest.window)
-    same = labels == tiled(model.sample.labels, rows, columns)
-    same &= np.abs(confidence - tiled(model.sample.confidence, rows, columns)) <= CONFIDENCE_TOLERANCE
-    agreement = same[edge : rows - edge, edge : columns - edge].mean()
+    inner = slice(edge, rows - edge), slice(edge, columns - edge)
+    expected = [tiled(answer, rows, columns)[inner] for answer in (model.sample.labels, model.sample.confidence)]
+    check_agreement(model.name, (labels[inner], confidence[inner]), expected)
+
+
+def check_agreement(name: str, answer: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> None:
+    """Each is labels, then confidence."""
+    agreement = ((answer[0] == expected[0]) & (np.abs(answer[1] - expected[1]) <= CONFIDENCE_TOLERANCE)).mean()
     if not agreement >= MIN_AGREEMENT:
-        raise SlickwatchError(f"{model.name} fails its known-answer check: {agreement:.0%} of pixels agree")
+        raise BackendError(f"{name} fails its known-answer check: {agreement:.0%} of pixels agree")

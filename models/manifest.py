@@ -30,6 +30,8 @@ class Thresholds(Struct, frozen=True):
     """A pixel is unknown when its residual passes floor + share x energy."""
     oil: Share = 0.5
     """A pixel is oil when the oil classes' probabilities sum to this."""
+    glint: float = 0.15
+    """Water or oil this bright in both blue and near infrared is glint, and unseen."""
     void_share: Share = 0.25
     """A patch is unseen when more than this share of it is."""
 

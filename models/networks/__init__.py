@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from torch import nn
 
+from ...core import SlickwatchError
 from ..manifest import Window
+from ..model_file import Model
 from .arc2 import MIN_BANDS, PATCH, Arc2
 from .slicknet import HALO, Slicknet
 
@@ -37,3 +40,12 @@ ARCHITECTURES = {
         crop=PATCH, batch=4, batches_an_epoch=64, epochs=10, learning_rate=1e-3, weight_decay=0.0,
     ),
 }  # fmt: skip
+
+
+def restored(model: Model) -> nn.Module:
+    """A model's network with its saved weights."""
+    if (architecture := ARCHITECTURES.get(model.manifest.architecture)) is None:
+        raise SlickwatchError(f"{model.name} is a '{model.manifest.architecture}', which this Slickwatch lacks")
+    network = architecture.build(np.eye(len(model.stem.fill)), len(model.manifest.classes))
+    network.load_state_dict({name: torch.tensor(value) for name, value in model.weights.items()})
+    return network.eval()

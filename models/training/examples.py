@@ -48,7 +48,7 @@ def draw_batch(
     for slot, (index, row, column) in enumerate(places.tolist()):
         capture = captures[index]
         rows, columns = (_around(at, side, length, rng) for at, length in zip((row, column), capture.labels.shape))
-        seen = projectors[index].project(capture.cube.data, rows, columns, side)
+        seen = projectors[index].project(capture.cube, rows, columns, side)
         labels = np.zeros((side, side), np.uint8)
         inside = capture.labels[rows.start : rows.stop, columns.start : columns.stop]
         labels[: len(rows), : len(columns)] = inside * np.isfinite(seen.energy)

@@ -11,8 +11,7 @@ import torch
 from torch import nn
 
 from ..manifest import Window
-
-OPSET = 17
+from ..runtimes.graph_builder import OPSET
 
 
 def to_onnx(network: nn.Module, window: Window, feature_count: int) -> bytes:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core import SlickwatchError
+from ..class_names import is_water
 from ..classifier import Classifier
 from ..manifest import OilScores, Scores
-from .dataset import Capture, is_water
+from .dataset import Capture
 
 
 def score(classifier: Classifier, captures: Sequence[Capture], classes: Sequence[str]) -> Scores:

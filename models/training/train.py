@@ -12,17 +12,18 @@ from torch.nn import functional
 from torch.optim.lr_scheduler import OneCycleLR
 
 from ...calibration.projector import Projectors
-from ...calibration.references import Radiometry
+from ...calibration.radiometry import Radiometry
 from ...calibration.stem import Stem
 from ...core import SlickwatchError
+from ..class_names import oil_among
 from ..classifier import Classifier
-from ..decision import decide
+from ..decision import Decision
 from ..known_answer import margin, period_for, sample_cube
 from ..manifest import FORMAT_VERSION, Manifest, Provenance
 from ..model_file import Model, Sample
 from ..networks import ARCHITECTURES, Architecture
 from ..tiles import tiles
-from .dataset import Capture, Dataset, oil_among
+from .dataset import Capture, Dataset
 from .examples import LabelledPixels, draw_batch
 from .export import to_onnx
 from .scores import score
@@ -151,12 +152,8 @@ def _known_answer(
         spectra[np.sort(rng.integers(len(spectra), size=period**2))].reshape(period, period, -1).astype(np.float32)
     )
     cube = sample_cube(stem, reflectance, manifest.window)
-    seen = (
-        Projectors(stem, 1)
-        .for_cube(cube, Radiometry(scale=1))
-        .project(cube.data, range(cube.rows), range(cube.columns))
-    )
+    seen = Projectors(stem, 1).for_cube(cube, Radiometry(scale=1)).project(cube, range(cube.rows), range(cube.columns))
     with torch.no_grad():
         logits = network(torch.from_numpy(seen.features[None]))[0].contiguous().numpy()
     inner = (slice(edge, edge + period),) * 2
-    return Sample(reflectance, *(answer[inner] for answer in decide(manifest, logits, seen.energy, seen.residual)))
+    return Sample(reflectance, *(answer[inner] for answer in Decision(manifest, stem)(logits, seen)))

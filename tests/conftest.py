@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from slickwatch.edge.simulator.captures import write_flight
+
+PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = Path(os.environ.get("SLICKWATCH_DATA", PUBLIC_DATA))
+    if not folder.is_dir():
+        pytest.skip("the public data sets are absent; see docs/development.md")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def flight(tmp_path_factory):
+    """Six simulated full-size frames in which a slick comes into view."""
+    folder = tmp_path_factory.mktemp("flights") / "harbour"
+    write_flight(folder, "harbour", 6, seed=8)
+    return folder

@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from benchmarks import indian_pines
+from benchmarks.paper import NumpyCalibration, PlainArc2, patch_classes
+from slickwatch.calibration.radiometry import Radiometry
+from slickwatch.core import Cube, SlickwatchError
+from slickwatch.edge.simulator.captures import references_of, simulated_cube
+from slickwatch.edge.simulator.layout import CLASSES
+from slickwatch.edge.simulator.sensor import Sensor
+from slickwatch.edge.simulator.world import World
+from slickwatch.models import Classifier
+from slickwatch.models.class_names import oil_among
+from slickwatch.models.manifest import Window
+from slickwatch.models.training.dataset import Capture, Dataset, load_dataset
+from slickwatch.models.training.scores import from_confusion
+from slickwatch.models.training.splits import split
+from slickwatch.models.training.train import Recipe, train
+
+
+@pytest.fixture(scope="module")
+def tanks():
+    sensor, world = Sensor(7, (140, 140)), World("tanks", 7)
+    references = references_of(sensor)
+    radiometry = Radiometry.of(*references)
+    captures = [
+        Capture(simulated_cube(sensor.expose(truth.view), "tank"), truth.labels[:140, :140], radiometry)
+        for truth in map(world.frame, range(16))
+    ]
+    return Dataset("tanks", CLASSES[:4], captures), *references
+
+
+@pytest.fixture(scope="module")
+def arc2(tanks):
+    return train(tanks[0], Recipe("arc2", epochs=5))
+
+
+def test_slicknet_learns_tanks_and_repeats_with_a_seed(tanks):
+    first, second = (train(tanks[0], Recipe(epochs=3)) for _ in range(2))
+    assert first.manifest.trained_on.split == "by capture"
+    assert first.manifest.oil == ("gasoil", "c10", "fuel_oil")
+    assert first.manifest.test.overall_accuracy > 0.95
+    assert first.graph == second.graph
+
+
+def test_arc2_flies_with_the_classes_of_the_plain_network(tanks, arc2):
+    dataset, white, dark = tanks
+    assert arc2.manifest.test.overall_accuracy > 0.9
+    plain = PlainArc2(arc2.weights)
+    calibrate = NumpyCalibration(white.data, dark.data, plain.centre, plain.spread)
+    nearest_patch = np.minimum(np.arange(140) // 45, 2)
+    # Quarters of four tanks, so that patches differ.
+    data = np.concatenate([capture.cube.data[35 * n : 35 * n + 35] for n, capture in enumerate(dataset.captures[-4:])])
+    with Classifier(arc2, white=white, dark=dark) as classifier:
+        labels = classifier.classify(replace(white, data=data)).labels
+    expected = patch_classes(plain, calibrate(data))[np.ix_(nearest_patch, nearest_patch)] + 1
+    assert len(np.unique(expected)) > 1
+    assert (labels == expected).mean() > 0.999
+
+
+def test_a_patch_is_void_once_a_quarter_of_it_is_masked(tanks, arc2):
+    dataset, white, dark = tanks
+    data = dataset.captures[-1].cube.data.copy()
+    data[:3, :45] = data[:12, 45:90] = 4095
+    with Classifier(arc2, white=white, dark=dark) as classifier:
+        labels = classifier.classify(replace(white, data=data)).labels
+    assert not labels[:3, :45].any()
+    assert (labels[3:45, :45] > 0).mean() > 0.99
+    assert not labels[:45, 45:90].any()
+
+
+def test_slicknet_beats_an_svm_on_indian_pines_in_separate_squares():
+    masks = indian_pines.splits(np.load(indian_pines.LABELS))["alternate squares"]
+    assert indian_pines.slicknet_accuracy(*masks) >= indian_pines.svm_accuracy(*masks)
+
+
+def test_one_scene_is_split_in_squares_with_a_gap_and_keeps_every_class():
+    labels = np.load(indian_pines.LABELS)
+    dataset = Dataset("", tuple("abcdefghijklmnop"), [Capture(Cube(np.zeros((145, 145, 1))), labels, Radiometry())])
+    parts = split(dataset, 0.2, Window(), np.random.default_rng(0))
+    training, test = parts.train[0].labels, parts.test[0].labels
+    assert len(np.unique(training)) == 17
+    assert 0.1 < (test > 0).sum() / (labels > 0).sum() < 0.3
+    assert cv2.distanceTransform((training == 0).astype(np.uint8), cv2.DIST_C, 3)[test > 0].min() >= 4
+
+
+def test_scores_match_scikit_learn_and_count_unjudged_oil_as_missed():
+    truth, answer = np.random.default_rng(0).integers(1, 4, 900), np.random.default_rng(1).integers(0, 5, 900)
+    answer[::2] = truth[::2]
+    confusion = metrics.confusion_matrix(truth, answer, labels=range(5))
+    scores = from_confusion(confusion, ("unseen", "water", "a", "b", "unknown"), ("a", "b"))
+    assert scores.overall_accuracy == pytest.approx(metrics.accuracy_score(truth, answer))
+    assert scores.kappa == pytest.approx(metrics.cohen_kappa_score(truth, answer))
+    assert scores.oil.f1 == pytest.approx(metrics.f1_score(truth > 1, np.isin(answer, (2, 3))))
+    assert scores.water_judged_share == pytest.approx(np.isin(answer[truth == 1], (1, 2, 3)).mean())
+
+
+@pytest.mark.parametrize(
+    ("classes", "oil"),
+    [
+        (("water", "gasoil", "c10", "fuel_oil", "other"), ("gasoil", "c10", "fuel_oil")),
+        (("Sea Water", "JP-8", "hulls", "oil on water", "no oil"), ("JP-8", "oil on water")),
+        (("soil", "corn", "woods"), ()),
+        (("1", "2"), ()),
+    ],
+)
+def test_oil_classes_are_known_by_name(classes, oil):
+    assert oil_among(classes) == oil
+
+
+def test_both_layouts_of_data(tmp_path):
+    for name in ("water/a", "fuel oil é/b", "fuel oil é/c", "scene/cubes/a"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / f"{name}.npy", np.ones((2, 3, 4), np.float32))
+    by_folder = load_dataset(tmp_path, None, Radiometry())
+    assert by_folder.classes == ("fuel oil é", "water")
+    assert [capture.labels[1, 2] for capture in by_folder.captures] == [1, 1, 2]
+    (tmp_path / "scene/labels").mkdir()
+    with pytest.raises(SlickwatchError, match="no label image named a"):
+        load_dataset(tmp_path / "scene", None, Radiometry())
+    cv2.imwrite(str(tmp_path / "scene/labels/a.png"), np.array([[0, 10, 2], [2, 2, 0]], np.uint8))
+    by_image = load_dataset(tmp_path / "scene", None, Radiometry())
+    assert by_image.classes == ("2", "10")
+    assert by_image.captures[0].labels.tolist() == [[0, 2, 1], [1, 1, 0]]
