@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test bench model
+
+demo: .venv/.plain
+	$(BIN)/slickwatch demo
+
+test: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(PARTS)
+
+model: .venv/.dev
+	$(BIN)/slickwatch remake-demo-model -o models/demo.slick
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.plain: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+.venv/.dev: pyproject.toml constraints-dev.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet -c constraints-dev.txt -e '.[train,dev]'
+	touch $@ .venv/.plain

@@ -1,0 +1,1 @@
+"""Slickwatch beside its peers, in one run: `make bench`."""

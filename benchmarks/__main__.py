@@ -1,0 +1,17 @@
+"""`python -m benchmarks [PART ...]` prints Markdown tables."""
+
+import importlib
+import os
+import platform
+import sys
+
+PARTS = ("speed", "commands", "detection", "indian_pines")
+
+# Some machines pin OpenBLAS to an old kernel, which would slow the peers.
+for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(name, None)
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"no such part: {', '.join(unknown)}; choose from {', '.join(PARTS)}")
+print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+for part in sys.argv[1:] or PARTS:
+    print("", *importlib.import_module(f"benchmarks.{part}").measure(), sep="\n", flush=True)

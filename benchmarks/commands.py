@@ -1,0 +1,66 @@
+"""The commands as users run them, with the compiled kernels already cached."""
+
+import re
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from slickwatch.ground_station.receiver import Receiver
+from slickwatch.ground_station.station import Station
+from slickwatch.ground_station.store import Store
+
+COMMAND = str(Path(sys.executable).with_name("slickwatch"))
+FRAMES = 400
+
+
+def _seconds(folder: Path, line: str, repeats: int = 3) -> float:
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        subprocess.run([COMMAND, *line.split()], cwd=folder, check=True, capture_output=True)
+        times.append(time.perf_counter() - started)
+    return float(np.median(times))
+
+
+def _edge(folder: Path) -> list[str]:
+    (long := folder / "long").mkdir()
+    for number in range(FRAMES):
+        for suffix in ("hdr", "img"):
+            (long / f"{number}.{suffix}").symlink_to(folder / f"flight/cubes/frame_{number % 12:05d}.{suffix}")
+    line = "edge --source long --model demo --white flight/white.hdr --dark flight/dark.hdr --bind tcp://127.0.0.1:*"
+    started = time.perf_counter()
+    with subprocess.Popen([COMMAND, *line.split()], cwd=folder, stdout=subprocess.PIPE, text=True) as edge:
+        assert edge.stdout
+        address, first = edge.stdout.readline().split()[-1], time.perf_counter()
+        with closing(Store(folder / "ground")) as store, closing(Receiver(address, Station(store))):
+            while store.frames_received < FRAMES and edge.poll() is None:
+                time.sleep(0.01)
+        rate = (FRAMES - 1) / (time.perf_counter() - first)
+        peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{edge.pid}/status").read_text())[0])
+        edge.terminate()
+    return [
+        f"| `edge`, to the first result | {first - started:.2f} s |",
+        f"| `edge`, {FRAMES} files to a ground station on the same cores | {rate:.0f} frames a second |",
+        f"| `edge`, peak memory meanwhile | {peak_kb * 1024 / 1e6:.0f} MB |",
+    ]
+
+
+def measure() -> list[str]:
+    cube, references = "flight/cubes/frame_00005.hdr", "--white flight/white.hdr --dark flight/dark.hdr"
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        timed = {
+            "`simulate`, 12 frames": _seconds(folder, "simulate flight", 1),
+            "`--help`": _seconds(folder, "--help"),
+            "`info`": _seconds(folder, f"info {cube}"),
+            "`calibrate`": _seconds(folder, f"calibrate {cube} {references} -o out.hdr"),
+            "`classify`": _seconds(folder, f"classify {cube} --model demo {references} -o out.tif"),
+            "`train`, those 12 frames": _seconds(folder, "train flight -o out.slick", 1),
+        }
+        rows = [f"| {label} | {seconds:.2f} s |" for label, seconds in timed.items()]
+        return ["| Command, on full frames | Result |", "|---|---|", *rows, *_edge(folder)]

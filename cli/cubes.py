@@ -1,0 +1,102 @@
+"""Commands that make, describe and convert cubes."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from .options import AsJson, Dark, Model, Output, Scale, Scene, SceneName, Seed, White, optional_cube, report
+
+
+def simulate(
+    out: Annotated[Path, Argument(help="A new or empty folder.")],
+    scene: Scene = SceneName.harbour,
+    frames: Annotated[int, Option(min=1, max=99_999, help="How many cubes, at 55 MB each.")] = 12,
+    seed: Seed = 0,
+) -> None:
+    """Write a simulated flight: references, raw cubes, true labels and poses."""
+    from ..edge.simulator.captures import write_flight
+
+    write_flight(out, scene.value, frames, seed)
+    echo(f"Wrote {frames} simulated frames to {out}")
+
+
+def info(path: Annotated[Path, Argument(help="A cube, a model file or 'demo'.")], as_json: AsJson = False) -> None:
+    """Describe a cube or a model."""
+    import msgspec
+
+    from ..core import read_cube
+    from ..models.model_file import is_model, read_manifest
+
+    if is_model(path):
+        report({"kind": "model", **msgspec.to_builtins(read_manifest(path))}, as_json)
+        return
+    cube = read_cube(path)
+    facts = {
+        "kind": "cube",
+        "rows": cube.rows,
+        "columns": cube.columns,
+        "bands": cube.bands,
+        "type": cube.data.dtype.name,
+        "wavelengths_nm": None if cube.wavelengths_nm is None else cube.wavelengths_nm.tolist(),
+        "scale": cube.scale,
+        "bad_bands": [band + 1 for band in cube.bad_bands],
+        "georeferenced": cube.georeference is not None,
+        "simulated": cube.simulated,
+    }
+    report(facts, as_json)
+
+
+def calibrate(
+    raw: Annotated[Path, Argument(help="A cube of raw counts.")],
+    white: Annotated[Path, Option(help="The white reference.")],
+    dark: Annotated[Path, Option(help="The dark reference.")],
+    output: Output,
+) -> None:
+    """Write a cube's reflectance as ENVI, with NaN where it is saturated or its reference is unusable."""
+    from ..calibration.radiometry import Radiometry
+    from ..calibration.reflectance import write_reflectance
+    from ..core import read_cube
+    from ..core.cube_files import files_of
+    from ..core.envi import data_path_for
+    from ..core.outputs import refuse_overwrite
+
+    cube, radiometry = read_cube(raw), Radiometry.of(read_cube(white), read_cube(dark))
+    refuse_overwrite([output, data_path_for(output)], files_of(raw, white, dark))
+    write_reflectance(output, cube, radiometry.calibration_for(cube))
+    echo(f"Wrote {output}")
+
+
+def classify(
+    source: Annotated[Path, Argument(metavar="INPUT", help="A cube.")],
+    model: Model,
+    output: Output,
+    white: White = None,
+    dark: Dark = None,
+    scale: Scale = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a cube's class map as a GeoTIFF, and print each class's share of it."""
+    import numpy as np
+
+    from ..core import SlickwatchError, read_cube
+    from ..core.cube_files import TIFF_SUFFIXES, files_of
+    from ..core.label_files import write_labels
+    from ..core.outputs import refuse_overwrite
+    from ..models import Classifier
+
+    if output.suffix.lower() not in TIFF_SUFFIXES:
+        raise SlickwatchError(f"{output} must end in .tif")
+    cube = read_cube(source)
+    with Classifier(model, white=optional_cube(white), dark=optional_cube(dark), scale=scale) as classifier:
+        refuse_overwrite([output], [Path(model), *files_of(source, white, dark)])
+        class_map = classifier.classify(cube)
+    trained_on_simulation = classifier.model.manifest.trained_on.simulated
+    simulated = trained_on_simulation or cube.simulated
+    write_labels(output, class_map.labels, class_map.names, class_map.oil, cube.georeference, simulated)
+    counts = np.bincount(class_map.labels.ravel(), minlength=len(class_map.names))
+    shares = dict(zip(class_map.names, (counts / counts.sum()).tolist()))
+    report(
+        {"output": str(output), "model_trained_on_simulation": trained_on_simulation, "shares": shares},
+        as_json,
+    )

@@ -1,0 +1,26 @@
+"""Remake the bundled model: `make model`."""
+
+from pathlib import Path
+
+from ..calibration.radiometry import Radiometry
+from ..edge.simulator.captures import pieces
+from ..edge.simulator.layout import CLASSES
+from ..models.model_file import save_model
+from ..models.training.dataset import Capture, Dataset
+from ..models.training.train import Progress, Recipe, train
+
+# Far from any seed that a person would type, so that theirs are all unseen by the model.
+TRAINING_SEEDS_FROM = 3_000_000_000
+# The sensor's first and last bands are too weak to rely on.
+RANGE_NM = (358, 950)
+
+
+def remake(path: Path, worlds: int, epochs: int, progress: Progress) -> None:
+    radiometries: dict[object, Radiometry] = {}
+    captures = []
+    for cube, labels, references in pieces(range(TRAINING_SEEDS_FROM, TRAINING_SEEDS_FROM + worlds)):
+        if references not in radiometries:
+            radiometries[references] = Radiometry.of(*references)
+        captures.append(Capture(cube, labels, radiometries[references]))
+    dataset = Dataset(f"{worlds} simulated harbours", CLASSES, captures)
+    save_model(path, train(dataset, Recipe(epochs=epochs, test_share=0.05, range_nm=RANGE_NM), progress))
