@@ -19,8 +19,8 @@ EXPOSURE_TOLERANCE = 0.01
 # 12, 14 and 16 bits. The last allows for 12 bits shifted to the top of the word.
 _FULL_SCALES = (4095, 16383, 65520)
 
-Panel = float | str | Path
-"""The white panel's reflectance: one number, or a CSV file of `wavelength_nm` and `reflectance`."""
+Panel = float | str | Path | tuple[float, ...]
+"""The white panel's reflectance: a number, a CSV file of `wavelength_nm` and `reflectance`, or one for each band."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,6 @@ class Calibration:
     bad_bands: tuple[int, ...] = ()
     wavelengths_nm: np.ndarray | None = None
     exposure_ms: float | None = None
-    acquired_s: float | None = None
     name: str = ""
 
 
@@ -91,9 +90,9 @@ def from_references(white: Cube, dark: Cube, white_dark: Cube | None = None, pan
     longer = white.exposure_ms / dark.exposure_ms if white.exposure_ms and dark.exposure_ms else 1.0
     weak = np.flatnonzero(band_spans <= 2 * min_span).tolist()
     return Calibration(
-        span, darks.astype(span.dtype, copy=False), longer * _panel_reflectance(panel, wavelengths_nm, white.bands),
+        span, darks.astype(span.dtype, copy=False), longer * panel_reflectance(panel, wavelengths_nm, white.bands),
         saturation, float(band_spans.max()), tuple(sorted({*weak, *white.bad_bands, *dark.bad_bands})),
-        wavelengths_nm, dark.exposure_ms or white.exposure_ms, white.acquired_s, name,
+        wavelengths_nm, dark.exposure_ms or white.exposure_ms, name,
     )  # fmt: skip
 
 
@@ -119,7 +118,16 @@ def _band_spans(whites: np.ndarray, darks: np.ndarray, name: str, dark_name: str
     return spans
 
 
-def _panel_reflectance(panel: Panel, wavelengths_nm: np.ndarray | None, bands: int) -> np.ndarray:
+def panel_of(typed: float | str) -> Panel:
+    try:
+        return float(typed)
+    except ValueError:
+        return Path(str(typed))
+
+
+def panel_reflectance(panel: Panel, wavelengths_nm: np.ndarray | None, bands: int) -> np.ndarray:
+    if isinstance(panel, tuple):
+        return np.broadcast_to(panel, bands)
     if not isinstance(panel, str | Path):
         if not 0.01 <= panel <= 1.05:
             raise SlickwatchError(f"the panel's reflectance is {panel:g}; give a fraction, such as 0.95")

@@ -5,7 +5,22 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from .options import AsJson, Dark, Model, Output, Scale, Scene, SceneName, Seed, White, optional_cube, report
+from .options import (
+    AsJson,
+    Backend,
+    Dark,
+    Model,
+    Output,
+    Panel,
+    Scale,
+    Scene,
+    SceneName,
+    Seed,
+    White,
+    WhiteDark,
+    radiometry_from,
+    report,
+)  # fmt: skip
 
 
 def simulate(
@@ -21,15 +36,27 @@ def simulate(
     echo(f"Wrote {frames} simulated frames to {out}")
 
 
-def info(path: Annotated[Path, Argument(help="A cube, a model file or 'demo'.")], as_json: AsJson = False) -> None:
-    """Describe a cube or a model."""
+def info(
+    path: Annotated[Path, Argument(help="A cube, a recording, a model file or 'demo'.")],
+    check: Annotated[bool, Option("--check", help="Read a recording's every cube, to find damage.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Describe a cube, a recording or a model."""
     import msgspec
 
     from ..core import read_cube
     from ..models.model_file import is_model, read_manifest
 
     if is_model(path):
-        report({"kind": "model", **msgspec.to_builtins(read_manifest(path))}, as_json)
+        facts = msgspec.to_builtins(read_manifest(path))
+        report(
+            {"kind": "model", **{key: value for key, value in facts.items() if as_json or key != "history"}}, as_json
+        )
+        return
+    if path.is_dir():
+        from ..core.recording import Recording
+
+        report({"kind": "recording", **Recording(path).facts(check)}, as_json)
         return
     cube = read_cube(path)
     facts = {
@@ -52,17 +79,18 @@ def calibrate(
     white: Annotated[Path, Option(help="The white reference.")],
     dark: Annotated[Path, Option(help="The dark reference.")],
     output: Output,
+    white_dark: WhiteDark = None,
+    panel: Panel = None,
 ) -> None:
     """Write a cube's reflectance as ENVI, with NaN where it is saturated or its reference is unusable."""
-    from ..calibration.radiometry import Radiometry
     from ..calibration.reflectance import write_reflectance
     from ..core import read_cube
     from ..core.cube_files import files_of
     from ..core.envi import data_path_for
     from ..core.outputs import refuse_overwrite
 
-    cube, radiometry = read_cube(raw), Radiometry.of(read_cube(white), read_cube(dark))
-    refuse_overwrite([output, data_path_for(output)], files_of(raw, white, dark))
+    cube, radiometry = read_cube(raw), radiometry_from(white, dark, None, None, white_dark, panel)
+    refuse_overwrite([output, data_path_for(output)], files_of(raw, white, dark, white_dark))
     write_reflectance(output, cube, radiometry.calibration_for(cube))
     echo(f"Wrote {output}")
 
@@ -74,6 +102,9 @@ def classify(
     white: White = None,
     dark: Dark = None,
     scale: Scale = None,
+    white_dark: WhiteDark = None,
+    panel: Panel = None,
+    backend: Backend = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a cube's class map as a GeoTIFF, and print each class's share of it."""
@@ -88,8 +119,10 @@ def classify(
     if output.suffix.lower() not in TIFF_SUFFIXES:
         raise SlickwatchError(f"{output} must end in .tif")
     cube = read_cube(source)
-    with Classifier(model, white=optional_cube(white), dark=optional_cube(dark), scale=scale) as classifier:
-        refuse_overwrite([output], [Path(model), *files_of(source, white, dark)])
+    with Classifier(model, backend=backend.value if backend else "cpu") as classifier:
+        usual_scale = classifier.model.manifest.input_scale
+        classifier.radiometry = radiometry_from(white, dark, scale, usual_scale, white_dark, panel)
+        refuse_overwrite([output], [Path(model), *files_of(source, white, dark, white_dark)])
         class_map = classifier.classify(cube)
     trained_on_simulation = classifier.model.manifest.trained_on.simulated
     simulated = trained_on_simulation or cube.simulated

@@ -7,7 +7,8 @@ from ..edge.simulator.captures import pieces
 from ..edge.simulator.layout import CLASSES
 from ..models.model_file import save_model
 from ..models.training.dataset import Capture, Dataset
-from ..models.training.train import Progress, Recipe, train
+from ..models.training.fit import Progress
+from ..models.training.train import Recipe, train
 
 # Far from any seed that a person would type, so that theirs are all unseen by the model.
 TRAINING_SEEDS_FROM = 3_000_000_000
@@ -23,4 +24,6 @@ def remake(path: Path, worlds: int, epochs: int, progress: Progress) -> None:
             radiometries[references] = Radiometry.of(*references)
         captures.append(Capture(cube, labels, radiometries[references]))
     dataset = Dataset(f"{worlds} simulated harbours", CLASSES, captures)
-    save_model(path, train(dataset, Recipe(epochs=epochs, test_share=0.05, range_nm=RANGE_NM), progress))
+    # The worlds already vary widely, so fewer examples are varied than a crew's would be.
+    recipe = Recipe(epochs=epochs, test_share=0.05, range_nm=RANGE_NM, vary=0.5)
+    save_model(path, train(dataset, recipe, progress))

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from . import cubes, flight, models
+from . import cubes, flight, ground, models, playing
 
 app = typer.Typer(
     help="Find oil on water in hyperspectral cubes, on a drone or from files.",
@@ -15,8 +15,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    flight.demo, flight.edge, flight.ground, cubes.simulate, cubes.info, cubes.calibrate, cubes.classify,
-    models.train, models.evaluate,
+    playing.demo, flight.edge, ground.ground, flight.doctor, flight.reference, flight.exposure, flight.keys,
+    playing.replay, playing.extract, ground.export, ground.report, cubes.simulate, cubes.info, cubes.calibrate,
+    cubes.classify, models.train, models.evaluate,
 ):  # fmt: skip
     app.command()(command)
 app.command(hidden=True)(models.remake_demo_model)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from .options import AsJson, Dark, Labels, Output, Scale, Seed, White, optional_cube, report
+from .options import AsJson, Dark, Labels, Output, Scale, Seed, White, radiometry_from, report
 
 if TYPE_CHECKING:
     from ..models.training.dataset import Dataset
@@ -28,13 +28,12 @@ def _dataset(
     data: Path, labels: Path | None, white: Path | None, dark: Path | None, scale: float | None,
     usual_scale: float | None = None,
 ) -> "Dataset":  # fmt: skip
-    from ..calibration.radiometry import Radiometry
     from ..core.cube_files import references_in
     from ..models.training.dataset import load_dataset
 
     if white is None and dark is None and scale is None:
         white, dark = references_in(data) or (None, None)
-    return load_dataset(data, labels, Radiometry.of(optional_cube(white), optional_cube(dark), scale, usual_scale))
+    return load_dataset(data, labels, radiometry_from(white, dark, scale, usual_scale))
 
 
 def train(
@@ -96,7 +95,7 @@ def evaluate(
     report({"simulated": simulated, **msgspec.to_builtins(scores)}, as_json)
 
 
-def remake_demo_model(output: Output, worlds: int = 10_000, epochs: int = 400) -> None:
+def remake_demo_model(output: Output, worlds: int = 6000, epochs: int = 330) -> None:
     """Train the bundled model on the simulator."""
     from .demo_model import remake
 

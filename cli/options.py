@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option, echo
 
 if TYPE_CHECKING:
-    from ..core import Cube
+    from ..calibration.radiometry import Radiometry
+
+
+class BackendName(str, Enum):
+    cpu = "cpu"
+    tensorrt = "tensorrt"
+    tensorrt_fp32 = "tensorrt-fp32"
+    torch = "torch"
 
 
 class SceneName(str, Enum):
@@ -27,13 +34,24 @@ Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 Scene = Annotated[SceneName, Option("--scene", help="What the simulator flies over.")]
-Port = Annotated[int, Option("--port", min=0, max=65535, help="The page's port; 0 takes any free one.")]
+WhiteDark = Annotated[Path | None, Option("--white-dark", help="The dark of the white's exposure, if that differs.")]
+Panel = Annotated[str | None, Option("--panel", help="The white panel's reflectance: a number, or a CSV file.")]
+Backend = Annotated[BackendName | None, Option("--backend", help="What runs the model. By default cpu.")]
+Config = Annotated[Path | None, Option("--config", help="A TOML file of settings. Options win over it.")]
+Keys = Annotated[Path | None, Option("--keys", help="This end's key file, for a link beyond this machine.")]
+EdgeAddress = Annotated[str | None, Option("--edge", help="The aircraft's address. By default tcp://127.0.0.1:5555.")]
 
 
-def optional_cube(path: Path | None) -> "Cube | None":
+def radiometry_from(
+    white: Path | None, dark: Path | None, scale: float | None, usual_scale: float | None = None,
+    white_dark: Path | None = None, panel: str | None = None,
+) -> "Radiometry":  # fmt: skip
+    from ..calibration.radiometry import Radiometry
+    from ..calibration.references import panel_of
     from ..core import read_cube
 
-    return None if path is None else read_cube(path)
+    cubes = [path and read_cube(path) for path in (white, dark, white_dark)]
+    return Radiometry.of(cubes[0], cubes[1], scale, usual_scale, cubes[2], panel_of(panel or 1))
 
 
 def report(facts: Mapping[str, Any], as_json: bool) -> None:

@@ -1,5 +1,6 @@
 """Find cubes on disk and open them, whatever their format."""
 
+import mmap
 import os
 import re
 from pathlib import Path
@@ -60,3 +61,16 @@ def references_in(data: Path) -> tuple[Path, Path] | None:
     """The white and dark that lie at the top of a data folder, as `simulate` writes them."""
     found = {path.stem.lower(): path for path in cubes_in(data)} if data.is_dir() else {}
     return (found["white"], found["dark"]) if {"white", "dark"} <= set(found) else None
+
+
+def mapping_of(cube: Cube) -> mmap.mmap | None:
+    owner: object = cube.data
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return owner if isinstance(owner, mmap.mmap) else None
+
+
+def release(cube: Cube) -> None:
+    """Give back the memory that a mapped cube's pages take. They are read again when they are needed."""
+    if (mapping := mapping_of(cube)) and hasattr(mapping, "madvise"):
+        mapping.madvise(mmap.MADV_DONTNEED)

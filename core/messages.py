@@ -5,15 +5,18 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from .actions import Action, Spectra
 from .class_map import MAX_CLASSES, MAX_NAME_LENGTH
 from .cube import MAX_SIDE
-from .pose import Pose
+from .pose import ULTRIS_FIELD_OF_VIEW_DEG, Pose
 
 VERSION = 1
 PIECE_BYTES = 1200
 MAX_BLOB_BYTES = 64 * 2**20
-MAX_MESSAGE_BYTES = 64 * 2**10
+MAX_MESSAGE_BYTES = 128 * 2**10
 MAX_RANGES = 256
+MAX_EARLIER_RUNS = 128
+MAX_TEXT_LENGTH = 300
 COARSE_SIDE = 32
 MIN_OIL_M2 = 1.0
 MIN_OIL_SHARE = 0.0014
@@ -21,10 +24,15 @@ MIN_OIL_SHARE = 0.0014
 
 Count = Annotated[int, Meta(ge=0, lt=2**53)]
 Side = Annotated[int, Meta(ge=1, le=MAX_SIDE)]
+Seconds = Annotated[float, Meta(ge=0, lt=1e11)]
+Number = Annotated[float, Meta(gt=-1e15, lt=1e15)]
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 Names = Annotated[tuple[Name, ...], Meta(max_length=MAX_CLASSES)]
+Text = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
 Ranges = Annotated[tuple[tuple[Count, Count], ...], Meta(max_length=MAX_RANGES)]
 """Frame numbers, as (first, one past the last)."""
+Slot = Annotated[int, Meta(ge=0, le=MAX_EARLIER_RUNS)]
+"""Which run a message is about: 0 for the present one, 1 for the one before, and so on."""
 BlobKind = Literal["map", "picture"]
 
 
@@ -32,36 +40,38 @@ class Message(Struct, frozen=True, array_like=True):
     pass
 
 
-class Dial(Message, frozen=True, tag=1):
-    """The ground's first word on a connection: what it already has of the last run that it heard."""
+class Run(Message, frozen=True):
+    """One start of the aircraft's program. Its frames are numbered from 0."""
 
-    run_id: Name
-    summaries: Ranges
-    maps: Ranges
-
-
-class Credit(Message, frozen=True, tag=2):
-    limit_bytes: Count
-    """The aircraft starts no message once it has sent this much on the connection."""
-
-
-class Run(Message, frozen=True, tag=3):
-    """The aircraft's first word on a connection. Frames are numbered from 0 within a run."""
-
-    id: Name
+    id: Annotated[str, Meta(pattern=r"^[\w-]{1,64}\Z")]
     model: Name
     classes: Names
     oil: Names
     simulated_model: bool
     simulated_source: bool
+    model_sha256: Name = ""
+    backend: Text = ""
+    field_of_view_deg: Annotated[float, Meta(gt=0, lt=180)] = ULTRIS_FIELD_OF_VIEW_DEG
+    replay_frames: Count | None = None
+    """Set when this is the replay of a recording."""
+
+    @property
+    def simulated(self) -> bool:
+        return self.simulated_model or self.simulated_source
+
+    @property
+    def is_replay(self) -> bool:
+        return self.replay_frames is not None
 
 
-class Summary(Message, frozen=True, tag=4):
+class Summary(Message, frozen=True):
     """Enough to alert on, in at most 750 bytes."""
 
     frame: Count
-    time_s: Annotated[float, Meta(ge=0, lt=1e11)]
-    """Of the exposure, since 1970 UTC."""
+    elapsed_s: Seconds
+    """From the run's start to the exposure."""
+    time_s: Seconds | None
+    """Of the exposure, since 1970 UTC, if the aircraft knows the time."""
     pose: Pose | None
     rows: Side
     columns: Side
@@ -71,6 +81,10 @@ class Summary(Message, frozen=True, tag=4):
     """In one connected patch."""
     pixel_area_m2: Annotated[float, Meta(ge=0, lt=1e12)] | None
     coarse: Annotated[bytes, Meta(min_length=COARSE_SIDE**2 // 4, max_length=COARSE_SIDE**2 // 4)]
+    oil_confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+    """The mean, over the oil pixels, of the probability of the type given."""
+    references: Name = ""
+    """The identity of the white and dark that were used."""
 
     @property
     def shows_oil(self) -> bool:
@@ -80,9 +94,53 @@ class Summary(Message, frozen=True, tag=4):
         return self.largest_oil_pixels >= MIN_OIL_SHARE * self.rows * self.columns
 
 
-class Piece(Message, frozen=True, tag=5):
-    """Pieces of a map or picture come in order, and one of each kind is under way at a time."""
+class Holding(Message, frozen=True, tag=1):
+    """What the ground already has of a run."""
 
+    run_id: Name
+    summaries: Ranges = ()
+    maps: Ranges = ()
+
+
+class Dial(Message, frozen=True, tag=2):
+    """The ground's first word on a connection."""
+
+    holding: Holding | None
+    """Of the last run that it heard. None from a caller that wants no frames."""
+
+
+class Credit(Message, frozen=True, tag=3):
+    limit_bytes: Count
+    """The aircraft starts no message once it has sent this much on the connection."""
+
+
+class Command(Message, frozen=True, tag=4):
+    id: Name
+    run_id: Name
+    expires_s: Number
+    """On the run's own clock, so that no two clocks need agree."""
+    action: Action
+
+
+class Offer(Message, frozen=True, tag=5):
+    """Names a run. The ground answers one of an earlier run with its `Holding`."""
+
+    slot: Slot
+    run: Run
+    uptime_s: Seconds | None = None
+
+
+class Result(Message, frozen=True, tag=6):
+    slot: Slot
+    summary: Summary
+    published_s: Seconds | None = None
+    """On the run's clock. Only the newest frame has it."""
+
+
+class Piece(Message, frozen=True, tag=7):
+    """The pieces of a map or picture come in order, and at most three of those are under way."""
+
+    slot: Slot
     kind: BlobKind
     frame: Count
     offset_bytes: Count
@@ -90,20 +148,48 @@ class Piece(Message, frozen=True, tag=5):
     data: bytes
 
 
-class Health(Message, frozen=True, tag=6):
-    """Sent twice a second, so that silence means a broken link."""
+class Health(Message, frozen=True, tag=8):
+    """Sent twice a second, so that silence means a broken link. None means not known."""
 
-    frames: Count
-    dropped_frames: Count
-    classify_ms: float | None
-    frame_age_s: float | None
-    finished: bool
-    problem: Annotated[str, Meta(max_length=300)] | None
+    uptime_s: Seconds
+    frames: Count = 0
+    dropped_frames: Count = 0
+    finished: bool = False
+    problem: Text | None = None
     """Why the newest frame could not be judged."""
+    problem_with: Literal["camera", "references", "model"] | None = None
+    classify_ms: Number | None = None
+    rate_hz: Number | None = None
+    wanted_rate_hz: Number | None = None
+    exposure_ms: Number | None = None
+    camera_flags: Text | None = None
+    uses_references: bool = False
+    reference_age_s: Number | None = None
+    light_drift: Number | None = None
+    """How much brighter the water is than just after the white was taken, as a share."""
+    position_problem: Text | None = None
+    clock: Literal["GPS", "system"] | None = None
+    sun_elevation_deg: Number | None = None
+    temperature_c: Number | None = None
+    recording: bool = False
+    recording_problem: Text | None = None
+    disk_minutes: Number | None = None
+    cubes_shed: Count = 0
+    results_unrecorded: Count = 0
+    bad_messages: Count = 0
+    replay_speed: Number | None = None
+    """0 while paused."""
 
 
-Up = Dial | Credit
-Down = Run | Summary | Piece | Health
+class Answer(Message, frozen=True, tag=9):
+    command_id: Name
+    done: bool
+    text: Text
+    spectra: Spectra | None = None
+
+
+Up = Holding | Dial | Credit | Command
+Down = Offer | Result | Piece | Health | Answer
 UP: "msgspec.msgpack.Decoder[Up]" = msgspec.msgpack.Decoder(Up)
 DOWN: "msgspec.msgpack.Decoder[Down]" = msgspec.msgpack.Decoder(Down)
 _Decoded = TypeVar("_Decoded")

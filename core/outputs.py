@@ -40,3 +40,8 @@ def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         for output in existing:
             if source.exists() and output.samefile(source):
                 raise SlickwatchError(f"{output} is an input; choose another output")
+
+
+def refuse_full_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise SlickwatchError(f"{folder} already exists and is not an empty folder")

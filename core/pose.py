@@ -1,24 +1,28 @@
 """Where the camera is, and where its pixels fall on the water."""
 
 import math
+from typing import Annotated
 
 import msgspec
 import numpy as np
 
 ULTRIS_FIELD_OF_VIEW_DEG = 35.0
 """Across the diagonal."""
+EARTH_RADIUS_M = 6_378_137.0
+_ECCENTRICITY_SQUARED = 0.00669438
+_Angle = Annotated[float, msgspec.Meta(ge=-720, le=720)]
 
 
 class Pose(msgspec.Struct, frozen=True):
     """With no pitch or roll the camera looks straight down, the image's top forward and its right starboard."""
 
-    lat: float
-    lon: float
-    height_m: float
+    lat: Annotated[float, msgspec.Meta(ge=-90, le=90)]
+    lon: Annotated[float, msgspec.Meta(ge=-180, le=180)]
+    height_m: Annotated[float, msgspec.Meta(ge=-1e7, le=1e7)]
     """Above the water."""
-    yaw_deg: float
-    pitch_deg: float = 0.0
-    roll_deg: float = 0.0
+    yaw_deg: _Angle
+    pitch_deg: _Angle = 0.0
+    roll_deg: _Angle = 0.0
 
 
 def rotation(yaw_deg: float, pitch_deg: float, roll_deg: float) -> np.ndarray:
@@ -56,3 +60,21 @@ def footprint_area_m2(pose: Pose, shape: tuple[int, int], field_of_view_deg: flo
         return None
     east, north = east / down, north / down
     return float(abs(east @ np.roll(north, 1) - north @ np.roll(east, 1)) / 2)
+
+
+def metres_a_degree(lat: float) -> tuple[float, float]:
+    """East and north, on WGS 84."""
+    bulge = 1 - _ECCENTRICITY_SQUARED * math.sin(math.radians(lat)) ** 2
+    across = math.radians(EARTH_RADIUS_M) / math.sqrt(bulge)
+    return across * math.cos(math.radians(lat)), across * (1 - _ECCENTRICITY_SQUARED) / bulge
+
+
+def between_images(first: Pose, second: Pose, shape: tuple[int, int], field_of_view_deg: float) -> np.ndarray | None:
+    """The homography from a pixel of one frame to that of the same water in another, if both are in the air."""
+    if min(first.height_m, second.height_m) <= 0:
+        return None
+    east_m, north_m = metres_a_degree(second.lat)
+    turn = (first.lon - second.lon + 180) % 360 - 180
+    shift = np.array([[1, 0, turn * east_m], [0, 1, (first.lat - second.lat) * north_m], [0, 0, 1]])
+    source, target = (image_to_water(pose, shape, field_of_view_deg) for pose in (first, second))
+    return np.linalg.solve(target, shift @ source)

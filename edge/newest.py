@@ -22,13 +22,14 @@ class NewestFrames:
                 with self._changed:
                     if self._ended:
                         return
-                    self.dropped += self._waiting is not None
+                    self.dropped += (self._waiting is not None) + frame.missed
                     self._waiting = frame
                     self._changed.notify()
                 del frame
         except BaseException as error:
             self._error = error
         finally:
+            getattr(frames, "close", bool)()
             with self._changed:
                 self._ended = True
                 self._changed.notify()

@@ -8,8 +8,7 @@ import numpy as np
 from ..core import ClassMap
 from ..core.map_coding import pack_coarse, pack_map
 from ..core.messages import Summary
-from ..core.pose import ULTRIS_FIELD_OF_VIEW_DEG, footprint_area_m2
-from .sources.frames import Frame
+from ..core.pose import ULTRIS_FIELD_OF_VIEW_DEG, Pose, footprint_area_m2
 
 _PICTURE_SIDE = 205
 # One fixed curve, so that the same water looks the same in every frame. Water sits near 0.03.
@@ -23,20 +22,36 @@ class Observation:
     picture: bytes | None
 
 
-def observe(number: int, frame: Frame, class_map: ClassMap) -> Observation:
+@dataclass(frozen=True)
+class Stamp:
+    """Which frame, when and where."""
+
+    frame: int
+    elapsed_s: float
+    time_s: float | None = None
+    pose: Pose | None = None
+
+
+def observe(
+    stamp: Stamp, class_map: ClassMap, references: str = "", field_of_view_deg: float = ULTRIS_FIELD_OF_VIEW_DEG
+) -> Observation:
     labels, is_oil = class_map.labels, class_map.is_oil
     rows, columns = labels.shape
-    area_m2 = frame.pose and footprint_area_m2(frame.pose, (rows, columns), ULTRIS_FIELD_OF_VIEW_DEG)
+    area_m2 = stamp.pose and footprint_area_m2(stamp.pose, (rows, columns), field_of_view_deg)
+    largest = _largest_patch(is_oil)
     summary = Summary(
-        frame=number,
-        time_s=frame.time_s,
-        pose=frame.pose,
+        frame=stamp.frame,
+        elapsed_s=stamp.elapsed_s,
+        time_s=stamp.time_s,
+        pose=stamp.pose,
         rows=rows,
         columns=columns,
         pixels=tuple(np.bincount(labels.ravel(), minlength=len(class_map.names)).tolist()),
-        largest_oil_pixels=_largest_patch(is_oil),
-        pixel_area_m2=area_m2 / labels.size if area_m2 else None,
+        largest_oil_pixels=largest,
+        pixel_area_m2=area_m2 / labels.size if area_m2 and area_m2 < 1e12 else None,
         coarse=pack_coarse(labels, is_oil, len(class_map.names) - 1),
+        oil_confidence=min(1.0, round(float(class_map.confidence[is_oil].mean()), 3)) if largest else None,
+        references=references,
     )
     return Observation(summary, pack_map(labels), None if class_map.colour is None else _picture(class_map.colour))
 

@@ -1,1 +1,1 @@
-"""What runs on the ground: the receiver, the store, the alerts and the viewer."""
+"""What runs on the ground: the link, the map, incidents, alerts, the hand-over and the viewer."""

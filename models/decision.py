@@ -5,7 +5,7 @@ import numpy as np
 from ..calibration.kernel import compiled
 from ..calibration.projector import Projection
 from ..calibration.stem import Stem
-from ..core.class_map import map_names
+from ..core.class_map import UNKNOWN, map_names
 from .class_names import is_water
 from .manifest import Manifest
 
@@ -22,11 +22,11 @@ def glinting_labels(manifest: Manifest, stem: Stem) -> np.ndarray:
 class Decision:
     def __init__(self, manifest: Manifest, stem: Stem) -> None:
         self._manifest = manifest
-        self._is_oil = np.array([name in manifest.oil for name in manifest.classes])
+        self._is_oil = np.array([name in manifest.oil for name in (*manifest.classes, UNKNOWN)])
         self._glinting = glinting_labels(manifest, stem)
 
     def __call__(self, logits: np.ndarray, seen: Projection) -> tuple[np.ndarray, np.ndarray]:
-        """`logits` is (classes, rows, columns), perhaps padded, or (classes, 1, 1) for a patch. It is overwritten."""
+        """`logits` is (classes + 1, rows, columns), perhaps padded, or 1 x 1 for a patch. It is overwritten."""
         limits, energy = self._manifest.thresholds, seen.energy
         logits = np.ascontiguousarray(logits[:, : energy.shape[0], : energy.shape[1]])
         logits -= logits.max(axis=0)
@@ -36,7 +36,7 @@ class Decision:
             void = np.isnan(energy[:patch, :patch]).mean() > limits.void_share
             labels = np.full(energy.size, 0 if void else labels[0], np.uint8)
             confidence = np.full(energy.size, confidence[0], np.float32)
-        floor, share, unknown = np.float32(limits.residual_floor), np.float32(limits.residual_share), len(odds) + 1
+        floor, share, unknown = np.float32(limits.residual_floor), np.float32(limits.residual_share), len(odds)
         _reserve(labels, confidence, energy.ravel(), seen.residual.ravel(), floor, share, np.uint8(unknown))
         _mask_glint(labels, confidence, seen.colour.reshape(-1, 4), self._glinting, np.float32(limits.glint))
         return labels.reshape(energy.shape), confidence.reshape(energy.shape)
@@ -85,7 +85,7 @@ def _reserve(
         label, sureness, whole = labels[at], confidence[at], energy[at]
         # NaN, from a mask or from the network, fails these comparisons.
         seen = (whole > 0) & (sureness > 0) & (label > 0)
-        fits = residual[at] <= floor + share * whole
+        fits = (residual[at] <= floor + share * whole) & (label != unknown)
         labels[at] = (label if fits else unknown) * seen
         confidence[at] = sureness if seen & fits else np.float32(0)
 

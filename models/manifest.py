@@ -42,6 +42,13 @@ class OilScores(Struct, frozen=True):
     f1: float
 
 
+class ClassScores(Struct, frozen=True):
+    sensitivity: float
+    specificity: float | None
+    precision: float | None
+    f1: float
+
+
 class Scores(Struct, frozen=True):
     """Counted by pixel. Unseen and unknown are errors."""
 
@@ -50,9 +57,19 @@ class Scores(Struct, frozen=True):
     average_accuracy: float
     kappa: float | None
     judged_share: float
-    recall: dict[str, float]
+    classes: dict[str, ClassScores]
     oil: OilScores | None
     water_judged_share: float | None
+    confusion: tuple[tuple[int, ...], ...]
+    """A row for each of the model's classes; columns are the answers: unseen, the classes, unknown."""
+    calibration_error: float | None = None
+    """The mean gap between confidence and accuracy, over ten steps of confidence."""
+
+
+class Epoch(Struct, frozen=True, array_like=True):
+    loss: float
+    validation_loss: float | None
+    validation_accuracy: float | None
 
 
 class Provenance(Struct, frozen=True):
@@ -60,8 +77,11 @@ class Provenance(Struct, frozen=True):
     simulated: bool
     captures: int
     split: str
+    optimistic: bool
+    """Whether the test pixels lay among the training ones."""
     epochs: int
     seed: int
+    started_from: str | None
 
 
 class Manifest(Struct, frozen=True):
@@ -79,6 +99,7 @@ class Manifest(Struct, frozen=True):
     thresholds: Thresholds
     trained_on: Provenance
     test: Scores | None = None
+    history: tuple[Epoch, ...] = ()
 
     def __post_init__(self) -> None:
         if len({*self.classes, UNKNOWN, UNSEEN}) != len(self.classes) + 2:

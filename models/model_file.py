@@ -37,9 +37,11 @@ class Model:
     manifest: Manifest
     stem: Stem
     graph: bytes
-    """ONNX, from `features` (batch, rows, columns, features) to `logits` (batch, classes, rows, columns)."""
+    """ONNX, from `features` (batch, rows, columns, features) to `logits` (batch, classes + 1, rows, columns)."""
     weights: dict[str, np.ndarray]
     sample: Sample
+    memory: np.ndarray
+    """Some training pixels' features, which keep a model that is adapted from forgetting."""
     name: str = "the model"
 
 
@@ -55,20 +57,27 @@ def is_model(path: Path) -> bool:
 
 
 def save_model(path: Path, model: Model) -> None:
+    with written_whole(path) as partial:
+        partial.write_bytes(model_bytes(model))
+
+
+def model_bytes(model: Model) -> bytes:
     arrays = {f"stem/{name}": getattr(model.stem, name) for name in _STEM_ARRAYS}
     arrays |= {f"sample/{name}": getattr(model.sample, name) for name in _SAMPLE_ARRAYS}
+    arrays["memory"] = model.memory
     arrays |= {f"weights/{name}": value for name, value in model.weights.items()}
     entries = {
-        "manifest.json": msgspec.json.format(msgspec.json.encode(model.manifest)),
+        "manifest.json": msgspec.json.encode(model.manifest),
         "network.onnx": model.graph,
     }
     for name, value in arrays.items():
         np.save(stream := io.BytesIO(), value, allow_pickle=False)
         entries[f"{name}.npy"] = stream.getvalue()
-    with written_whole(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+    with zipfile.ZipFile(whole := io.BytesIO(), "w") as archive:
         for name, content in entries.items():
             # ZipInfo's fixed date keeps the same model the same bytes.
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return whole.getvalue()
 
 
 @contextmanager
@@ -115,7 +124,9 @@ def load_model(model: str | os.PathLike[str]) -> Model:
         sample = Sample(*(array(f"sample/{name}.npy") for name in _SAMPLE_ARRAYS))
         _check_shapes(stem, sample)
         weights = {name[8:-4]: array(name) for name in archive.namelist() if name.startswith("weights/")}
-        return Model(manifest, stem, archive.read("network.onnx"), weights, sample, Path(model).name)
+        return Model(
+            manifest, stem, archive.read("network.onnx"), weights, sample, array("memory.npy"), Path(model).name
+        )
 
 
 def _check_shapes(stem: Stem, sample: Sample) -> None:

@@ -1,20 +1,18 @@
 """Simulated captures with their truth: whole frames on disk, or small ones from many worlds in memory."""
 
-import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from ...core import Cube, SlickwatchError
+from ...core import Cube
 from ...core.class_map import UNSEEN
 from ...core.envi import write_envi
 from ...core.label_files import write_labels
-from ...core.outputs import written_whole
-from ...core.pose import Pose
+from ...core.outputs import refuse_full_folder, written_whole
+from ...models.nature.constants import WAVELENGTHS_NM
+from ..recording.extract import write_poses
 from .canvas import SHAPE
-from .constants import WAVELENGTHS_NM
 from .layout import CLASSES, OIL_CLASSES
 from .sensor import Sensor
 from .world import Scene, World
@@ -33,26 +31,18 @@ def references_of(sensor: Sensor) -> tuple[Cube, Cube]:
 
 
 def write_flight(folder: Path, scene: Scene, frames: int, seed: int) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise SlickwatchError(f"{folder} already exists and is not an empty folder")
+    refuse_full_folder(folder)
     world, sensor = World(scene, seed), Sensor(seed, SHAPE)
     with written_whole(folder) as partial:
         for name, cube in zip(("white", "dark"), references_of(sensor)):
             write_envi(partial / f"{name}.hdr", cube)
-        with (partial / "poses.csv").open("w", newline="") as stream:
-            poses = csv.writer(stream, lineterminator="\n")
-            poses.writerow(["frame", *Pose.__struct_fields__])
-            for number in range(frames):
-                truth, name = world.frame(number), f"frame_{number:05d}"
-                write_envi(partial / "cubes" / f"{name}.hdr", simulated_cube(sensor.expose(truth.view), "frame"))
-                write_labels(
-                    partial / "labels" / f"{name}.tif",
-                    truth.labels,
-                    (UNSEEN, *CLASSES),
-                    OIL_CLASSES,
-                    simulated=True,
-                )
-                poses.writerow([number, *(round(value, 8) for value in msgspec.structs.astuple(truth.pose))])
+        poses = []
+        for number in range(frames):
+            truth, name = world.frame(number), f"frame_{number:05d}"
+            write_envi(partial / "cubes" / f"{name}.hdr", simulated_cube(sensor.expose(truth.view), "frame"))
+            write_labels(partial / "labels" / f"{name}.tif", truth.labels, (UNSEEN, *CLASSES), OIL_CLASSES, None, True)
+            poses.append(truth.pose)
+        write_poses(partial / "poses.csv", poses)
 
 
 def pieces(seeds: range) -> Iterator[tuple[Cube, np.ndarray, tuple[Cube, Cube]]]:

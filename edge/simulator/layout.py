@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from . import materials, optics
-from .optics import Oil, log_uniform
+from ...models.nature import materials, optics
+from ...models.nature.optics import Oil, log_uniform
 
 CLASSES = ("water", "gasoil", "c10", "fuel_oil", "other")
 OIL_CLASSES = CLASSES[1:4]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from ...calibration.reference_set import ReferenceSet
 from ...core import Cube, SlickwatchError, read_cube
 from ...core.cube_files import cubes_in, references_in
 from .frames import Frame
@@ -16,8 +17,8 @@ class FileSource:
     def __init__(self, path: Path, rate_hz: float | None = None, skipped: Collection[Path] = ()) -> None:
         """`path` is a cube, a folder of them, or a folder that holds `cubes/`. References in it are not played."""
         if not path.exists():
-            raise SlickwatchError(f"the source {path} does not exist; give a cube, a folder of cubes or 'simulator'")
-        self._references, self._rate_hz = references_in(path), rate_hz
+            raise SlickwatchError(f"the source {path} does not exist; give a cube, a folder, 'cuvis' or 'simulator'")
+        self._references, self.rate_hz = references_in(path), rate_hz
         folder = path / "cubes" if (path / "cubes").is_dir() else path
         left_out = {other.resolve().with_suffix("") for other in (*skipped, *(self._references or ()))}
         self._paths = (
@@ -26,13 +27,13 @@ class FileSource:
         if not self._paths:
             raise SlickwatchError(f"{folder} holds no .hdr, .tif or .npy cube")
 
-    def references(self) -> tuple[Cube, Cube] | None:
-        return self._references and (read_cube(self._references[0]), read_cube(self._references[1]))
+    def references(self) -> ReferenceSet | None:
+        return self._references and ReferenceSet(read_cube(self._references[0]), read_cube(self._references[1]))
 
     def frames(self) -> Iterator[Frame]:
-        for path, _ in zip(self._paths, ticks(self._rate_hz)):
+        for path, _ in zip(self._paths, ticks(self.rate_hz)):
             try:
                 cube: Cube | str = read_cube(path)
             except (SlickwatchError, OSError) as error:
                 cube = str(error)
-            yield Frame(cube, time.time())
+            yield Frame(cube, time.monotonic())

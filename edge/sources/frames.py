@@ -2,26 +2,38 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
+from ...calibration.reference_set import ReferenceSet
 from ...core import Cube
 from ...core.pose import Pose
+
+if TYPE_CHECKING:
+    from ..observation import Observation
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
     cube: Cube | str
     """The cube, or why there is none."""
-    time_s: float
-    """Of the exposure, since 1970 UTC."""
+    exposed_s: float
+    """On the monotonic clock."""
     pose: Pose | None = None
+    missed: int = 0
+    """How many frames the camera lost before this one."""
+    flags: str | None = None
+    recorded: "Observation | None" = None
+    """In a replay, what the flight made of it."""
+    references: ReferenceSet | None = None
+    """In a replay, those that the flight used."""
 
 
 class Source(Protocol):
     live: bool
     """A live source does not wait, so frames that the pipeline is too slow for are dropped."""
+    rate_hz: float | None
 
-    def references(self) -> tuple[Cube, Cube] | None:
+    def references(self) -> ReferenceSet | None:
         """Its own white and dark, if it has them."""
         ...
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from ...core import Cube
+from ...calibration.reference_set import ReferenceSet
 from ..simulator.canvas import SHAPE
 from ..simulator.captures import references_of, simulated_cube
 from ..simulator.sensor import Sensor
@@ -17,12 +17,12 @@ class SimulatedSource:
 
     def __init__(self, scene: Scene, seed: int, rate_hz: float | None = None) -> None:
         self._world, self._sensor = World(scene, seed), Sensor(seed, SHAPE)
-        self._rate_hz = rate_hz or FRAME_RATE_HZ
+        self.rate_hz: float | None = rate_hz or FRAME_RATE_HZ
 
-    def references(self) -> tuple[Cube, Cube]:
-        return references_of(self._sensor)
+    def references(self) -> ReferenceSet:
+        return ReferenceSet(*references_of(self._sensor))
 
     def frames(self) -> Iterator[Frame]:
-        for number in ticks(self._rate_hz):
+        for number in ticks(self.rate_hz):
             truth = self._world.frame(number)
-            yield Frame(simulated_cube(self._sensor.expose(truth.view), "frame"), time.time(), truth.pose)
+            yield Frame(simulated_cube(self._sensor.expose(truth.view), "frame"), time.monotonic(), truth.pose)

@@ -28,7 +28,7 @@ class Slicknet(nn.Module):
             nn.ReLU(), _surroundings(wide, 2), nn.Conv2d(wide, wide, 1),
             nn.ReLU(), nn.Conv2d(wide, narrow, 1), nn.Upsample(scale_factor=2),
         )  # fmt: skip
-        self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(narrow, narrow, 1), nn.ReLU(), nn.Conv2d(narrow, classes, 1))
+        self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(narrow, narrow, 1), nn.ReLU(), nn.Conv2d(narrow, classes + 1, 1))
 
     def forward(self, features: Tensor) -> Tensor:
         weight, bias = self.whitening[:, :, None, None], -(self.whitening * self.centre).sum(1)

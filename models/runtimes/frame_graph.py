@@ -12,6 +12,7 @@ from onnx import TensorProto
 from ...calibration.layout import pixel_major
 from ...calibration.projector import Projector
 from ...core import Cube
+from ...core.class_map import UNKNOWN
 from ..decision import GLINT_FLATNESS, glinting_labels
 from ..model_file import Model
 from .graph_builder import GraphBuilder
@@ -96,11 +97,12 @@ def frame_graph(model: Model, kind: FrameKind, half: bool) -> bytes:
     features = g("Where", seen, spectra if stem.keeps_bands else components, stem.fill)
     odds, seen = (_by_patch if model.manifest.window.patch > 1 else _by_pixel)(g, model, kind, half, features, seen)
 
-    is_oil = np.isin(model.manifest.classes, model.manifest.oil)
+    is_oil = np.isin([*model.manifest.classes, UNKNOWN], model.manifest.oil)
     oily = g("GreaterOrEqual", g.total(g("Mul", odds, is_oil)), limits.oil)
     eligible = g("Mul", odds, g("Where", oily, is_oil, ~is_oil))
     winner, confidence = g("ArgMax", eligible, axis=2), g("ReduceMax", eligible, axes=[2])
     fits = g("LessOrEqual", residual, g("Add", g("Mul", energy, limits.residual_share), limits.residual_floor))
+    fits = g.every(fits, g("Less", g.real(winner), len(is_oil) - 1.0))
     colour = g("Gather", spectra, stem.colour_bands().tolist(), axis=2)
     blue, infrared = (g("Gather", colour, [channel], axis=2) for channel in (2, 3))
     glint = g.every(
@@ -110,7 +112,7 @@ def frame_graph(model: Model, kind: FrameKind, half: bool) -> bytes:
         g("Less", infrared, g("Mul", blue, GLINT_FLATNESS)),
     )
     seen = g.every(seen, g("Not", glint), g("Greater", confidence, 0.0))
-    labels = g("Where", seen, g("Where", fits, g("Add", g.real(winner), 1.0), len(is_oil) + 1.0), 0.0)
+    labels = g("Where", seen, g("Where", fits, g("Add", g.real(winner), 1.0), float(len(is_oil))), 0.0)
     results = {
         "labels": g("Cast", g("Reshape", labels, [rows, columns]), to=TensorProto.UINT8),
         "confidence": g("Reshape", g("Where", g.every(seen, fits), confidence, 0.0), [rows, columns]),

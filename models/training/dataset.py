@@ -1,15 +1,16 @@
 """Labelled captures, found on disk as users lay them out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 
 from ...calibration.radiometry import Radiometry
 from ...core import Cube, SlickwatchError, read_cube
 from ...core.class_map import MAX_CLASSES, MAX_NAME_LENGTH, UNKNOWN, UNSEEN
-from ...core.cube_files import cubes_in, files_of, in_name_order, references_in
+from ...core.cube_files import cubes_in, files_of, in_name_order, mapping_of, references_in
 from ...core.label_files import LABEL_SUFFIXES, read_labels
 
 
@@ -58,7 +59,7 @@ def load_dataset(data: Path, labels: Path | None, radiometry: Radiometry) -> Dat
         raise SlickwatchError(f"a model has at most {MAX_CLASSES} classes, named in 1 to {MAX_NAME_LENGTH} characters")
     captures = []
     for (path, image, _), names in zip(named, present):
-        cube = read_cube(path)
+        cube = _mapped(read_cube(path))
         if image.ndim and image.shape != cube.data.shape[:2]:
             raise SlickwatchError(
                 f"{path} is {cube.rows} x {cube.columns} but its labels are {image.shape[0]} x {image.shape[1]}"
@@ -69,6 +70,25 @@ def load_dataset(data: Path, labels: Path | None, radiometry: Radiometry) -> Dat
         captures.append(Capture(cube, np.broadcast_to(renumber[image], cube.data.shape[:2]), radiometry))
         files += files_of(path)
     return Dataset(data.resolve().name, classes, captures, tuple(files))
+
+
+def _mapped(cube: Cube) -> Cube:
+    """A compressed cube is unpacked to a temporary file, so that a data set need not fit in memory."""
+    if mapping_of(cube):
+        return cube
+    with TemporaryFile() as stream:
+        cube.data.tofile(stream)
+        stream.flush()
+        return replace(cube, data=np.asarray(np.memmap(stream, cube.data.dtype, "r", shape=cube.data.shape)))
+
+
+def with_classes(dataset: Dataset, first: Sequence[str]) -> Dataset:
+    """Renumbered, so that its classes begin with these."""
+    classes = tuple(dict.fromkeys([*first, *dataset.classes]))
+    if len(classes) > MAX_CLASSES:
+        raise SlickwatchError(f"a model has at most {MAX_CLASSES} classes")
+    renumber = np.array([0, *(classes.index(name) + 1 for name in dataset.classes)], np.uint8)
+    return replace(dataset, classes=classes, captures=[replace(c, labels=renumber[c.labels]) for c in dataset.captures])
 
 
 def _paired(cubes: Path, labels: Path) -> list[tuple[Path, Path]]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+import msgspec
 import numpy as np
 
 from ...core import SlickwatchError
+from ...core.cube_files import release
 from ..class_names import is_water
 from ..classifier import Classifier
-from ..manifest import OilScores, Scores
+from ..manifest import ClassScores, OilScores, Scores
 from .dataset import Capture
 
 
@@ -19,11 +21,19 @@ def score(classifier: Classifier, captures: Sequence[Capture], classes: Sequence
         )
     renumber = np.array([0, *map(names.index, classes)])
     confusion = np.zeros((len(names), len(names)), np.int64)
+    gaps, named = np.zeros(11), 0
     for capture in captures:
         classifier.radiometry = capture.radiometry
-        pairs = renumber[capture.labels] * len(names) + classifier.classify(capture.cube).labels
+        truth, found = renumber[capture.labels], classifier.classify(capture.cube)
+        release(capture.cube)
+        pairs = truth * len(names) + found.labels
         confusion += np.bincount(pairs.ravel(), minlength=confusion.size).reshape(confusion.shape)
-    return from_confusion(confusion, names, classifier.model.manifest.oil)
+        sure = (truth > 0) & (found.confidence > 0)
+        confidence = found.confidence[sure]
+        gaps += np.bincount((confidence * 10).astype(np.intp), confidence - (truth == found.labels)[sure], 11)
+        named += len(confidence)
+    scores = from_confusion(confusion, names, classifier.model.manifest.oil)
+    return msgspec.structs.replace(scores, calibration_error=float(np.abs(gaps).sum() / named) if named else None)
 
 
 def from_confusion(confusion: np.ndarray, names: Sequence[str], oil: Sequence[str]) -> Scores:
@@ -32,7 +42,18 @@ def from_confusion(confusion: np.ndarray, names: Sequence[str], oil: Sequence[st
     truths, pixels = confusion.sum(axis=1), int(confusion.sum())
     if not pixels:
         raise SlickwatchError("no pixel is labelled")
-    recall = {name: float(confusion[i, i] / truths[i]) for i, name in enumerate(names) if truths[i]}
+    by_class = {
+        name: ClassScores(
+            right / there,
+            1 - (called - right) / (pixels - there) if there < pixels else None,
+            right / called if called else None,
+            2 * right / (there + called),
+        )
+        for name, right, there, called in zip(
+            names, *(a.tolist() for a in (confusion.diagonal(), truths, confusion.sum(axis=0)))
+        )
+        if there
+    }
     accuracy = float(np.trace(confusion) / pixels)
     chance = float((truths / pixels) @ (confusion.sum(axis=0) / pixels))
     judged = confusion[:, 1:-1].sum(axis=1)
@@ -41,10 +62,11 @@ def from_confusion(confusion: np.ndarray, names: Sequence[str], oil: Sequence[st
     return Scores(
         pixels=pixels,
         overall_accuracy=accuracy,
-        average_accuracy=float(np.mean(list(recall.values()))),
+        average_accuracy=float(np.mean([scores.sensitivity for scores in by_class.values()])),
         kappa=(accuracy - chance) / (1 - chance) if chance < 1 else None,
         judged_share=float(judged.sum() / pixels),
-        recall=recall,
+        classes=by_class,
+        confusion=tuple(map(tuple, confusion[1:-1].tolist())),
         oil=OilScores(hits / max(called, 1), hits / there, 2 * hits / (there + called)) if there else None,
         water_judged_share=float(judged[watery].sum() / truths[watery].sum()) if truths[watery].any() else None,
     )

@@ -1,18 +1,31 @@
 """Fit a stem, and the limits of what it explains, to training pixels."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...calibration.references import same_wavelengths
 from ...calibration.reflectance import reflectance_rows
-from ...calibration.stem import COMPONENTS, Stem
+from ...calibration.stem import COMPONENTS, Stem, band_matrix
 from ...core import SlickwatchError
+from ...core.cube_files import release
 from ..manifest import Thresholds
+from ..model_file import Model
 from .dataset import Capture
 
 # Dimmer than this share of the dimmest training pixels is no measurement: a cap, or lost data.
 _DARKEST_SHARE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    stem: Stem
+    thresholds: Thresholds
+    spectra: np.ndarray
+    """The sampled pixels' reflectance in the stem's bands."""
+    features: np.ndarray
+    labels: np.ndarray
 
 
 def sample_spectra(captures: Sequence[Capture], places: np.ndarray) -> tuple[np.ndarray, np.ndarray, set[int]]:
@@ -26,19 +39,21 @@ def sample_spectra(captures: Sequence[Capture], places: np.ndarray) -> tuple[np.
             raise SlickwatchError(f"{cube.name} and {first.name} have different bands; train on one sensor's cubes")
         calibration = capture.radiometry.calibration_for(cube)
         bad_bands |= {*cube.bad_bands, *calibration.bad_bands}
-        here = places[:, 0] == index
+        here = np.flatnonzero(places[:, 0] == index)
         for row in np.unique(places[here, 1]).tolist():
             line = reflectance_rows(cube, calibration, row, row + 1)[0]
-            slots = np.flatnonzero(here & (places[:, 1] == row))
+            slots = here[places[here, 1] == row]
             columns = places[slots, 2]
             spectra[:, slots] = line[[columns, np.minimum(np.abs(columns - 1), cube.columns - 1)]]
+        release(cube)
     return spectra[0], spectra[1], bad_bands
 
 
 def fit_stem(
-    captures: Sequence[Capture], places: np.ndarray, keeps_bands: bool, range_nm: tuple[float, float] | None
-) -> tuple[Stem, Thresholds, np.ndarray, np.ndarray]:
-    """Also gives the sampled pixels' reflectance in the stem's bands, and their features."""
+    captures: Sequence[Capture], places: np.ndarray, keeps_bands: bool, range_nm: tuple[float, float] | None,
+    base: Model | None,
+) -> Fitted:  # fmt: skip
+    """With a base, its stem is kept, and its limits are widened to the new pixels."""
     spectra, beside, bad_bands = sample_spectra(captures, places)
     cube, references = captures[0].cube, captures[0].radiometry.references
     nm = references.wavelengths_nm if cube.wavelengths_nm is None and references else cube.wavelengths_nm
@@ -48,32 +63,45 @@ def fit_stem(
         if nm is None:
             raise SlickwatchError(f"{cube.name} states no wavelengths, so no range of them can be chosen")
         usable &= (range_nm[0] <= nm) & (nm <= range_nm[1])
-    bands = np.flatnonzero(usable)
-    spectra, beside = spectra[:, bands].astype(np.float64), beside[:, bands]
-    whole = np.isfinite(spectra).all(axis=1) & spectra.any(axis=1)
+    matrix, was = np.eye(cube.bands)[:, usable], base and base.stem
+    if was:
+        calibration = captures[0].radiometry.calibration_for(cube)
+        matrix = band_matrix(cube, calibration, was.sensor_bands, was.bands, was.wavelengths_nm)
+    used = matrix.any(axis=1)
+    whole = np.isfinite(spectra[:, used]).all(axis=1) & spectra[:, used].any(axis=1)
     if not whole.any():
         raise SlickwatchError("no labelled pixel has a usable spectrum: all are saturated, missing or out of range")
-    spectra, beside = spectra[whole], beside[whole]
+    spectra, beside = (values[whole][:, used] @ matrix[used] for values in (spectra, beside))
+    weights, basis = (was.weights, was.basis) if was else _directions(spectra, beside)
+    weighted = spectra * weights
+    components, energy = weighted @ basis, (weighted**2).sum(axis=1)
+    features = spectra if keeps_bands else components
+    dimmest = float(np.quantile(components[:, 0], 0.001))
+    darkest, limits = (
+        dimmest - (1 - _DARKEST_SHARE) * abs(dimmest),
+        _thresholds(energy, energy - (components**2).sum(axis=1)),
+    )
+    if base and was:
+        old = base.manifest.thresholds
+        limits = Thresholds(
+            max(old.residual_floor, limits.residual_floor), max(old.residual_share, limits.residual_share)
+        )
+        stem = replace(was, darkest=min(was.darkest, darkest))
+    else:
+        bands, fill = np.flatnonzero(usable), np.median(features, axis=0)
+        stem = Stem(cube.bands, bands, None if nm is None else nm[bands], weights, basis, darkest, keeps_bands, fill)
+    return Fitted(stem, limits, spectra, features, places[whole, 3])
+
+
+def _directions(spectra: np.ndarray, beside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Neighbours differ mostly by noise. Weighing bands by it keeps noisy ones from using up components.
     noise = 1.05 * np.median(np.abs(np.nan_to_num(spectra - beside)), axis=0)
     weights = 1 / np.maximum(noise, max(0.2 * np.median(noise), 1e-3 * np.abs(spectra).mean()))
-    weighted = spectra * weights
-    energy = (weighted**2).sum(axis=1)
     # Every pixel counts alike, however dark: the shapes of water matter as much as those of white paint.
-    directions = weighted / np.sqrt(energy)[:, None]
+    directions = spectra * weights / np.linalg.norm(spectra * weights, axis=1, keepdims=True)
     basis = np.linalg.eigh(directions.T @ directions)[1][:, ::-1][:, :COMPONENTS]
-    basis = np.pad(
-        basis * np.where(directions.mean(axis=0) @ basis < 0, -1, 1),
-        ((0, 0), (0, COMPONENTS - basis.shape[1])),
-    )
-    components = weighted @ basis
-    features = spectra if keeps_bands else components
-    dimmest = float(np.quantile(components[:, 0], 0.001))
-    stem = Stem(
-        cube.bands, bands, None if nm is None else nm[bands], weights, basis,
-        dimmest - (1 - _DARKEST_SHARE) * abs(dimmest), keeps_bands, fill=np.median(features, axis=0),
-    )  # fmt: skip
-    return stem, _thresholds(energy, energy - (components**2).sum(axis=1)), spectra, features
+    basis = basis * np.where(directions.mean(axis=0) @ basis < 0, -1, 1)
+    return weights, np.pad(basis, ((0, 0), (0, COMPONENTS - basis.shape[1])))
 
 
 def _thresholds(energy: np.ndarray, residual: np.ndarray) -> Thresholds:

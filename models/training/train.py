@@ -1,15 +1,15 @@
 """Train a network on a dataset and package it as a model."""
 
-from collections.abc import Callable, Iterable, Sequence
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
 
 import msgspec
 import numpy as np
 import torch
-from pytorch_optimizer import SOAP
-from torch import Tensor, nn
-from torch.nn import functional
-from torch.optim.lr_scheduler import OneCycleLR
+from torch import nn
 
 from ...calibration.projector import Projectors
 from ...calibration.radiometry import Radiometry
@@ -21,126 +21,168 @@ from ..decision import Decision
 from ..known_answer import margin, period_for, sample_cube
 from ..manifest import FORMAT_VERSION, Manifest, Provenance
 from ..model_file import Model, Sample
-from ..networks import ARCHITECTURES, Architecture
+from ..networks import Architecture, architecture_named, own_parameters
+from ..networks.gated import Gated
 from ..tiles import tiles
-from .dataset import Capture, Dataset
-from .examples import LabelledPixels, draw_batch
+from .adapt import rehearsal, take_over
+from .dataset import Dataset, with_classes
+from .examples import Crops, LabelledPixels, commonest
 from .export import to_onnx
+from .fit import Batch, Plan, Progress, fit, fit_gate
 from .scores import score
-from .splits import split
+from .splits import Split, honest_split, random_split
 from .stem_fit import fit_stem
+from .targets import Targets
+from .variation import Variation
 
 _STEM_PIXELS = 30_000
-
-Progress = Callable[[range], Iterable[int]]
+_MEMORY_VALUES = 2**15
+_VALIDATION_BATCHES = 16
 
 
 @dataclass(frozen=True)
 class Recipe:
-    architecture: str = "slicknet"
+    architecture: str | None = None
+    """By default slicknet, or that of `base`."""
     epochs: int | None = None
     seed: int = 0
     test_share: float = 0.2
     oil: tuple[str, ...] | None = None
     range_nm: tuple[float, float] | None = None
+    split: Literal["honest", "random"] = "honest"
+    samples: int | None = None
+    vary: float = 1.0
+    """Scales the share of examples that are varied or replaced by specimens."""
+    patience: int | None = None
+    oil_threshold: float = 0.5
 
 
-def train(dataset: Dataset, recipe: Recipe, progress: Progress = iter) -> Model:
-    if (architecture := ARCHITECTURES.get(recipe.architecture)) is None:
-        raise SlickwatchError(f"there is no network '{recipe.architecture}'; choose from {', '.join(ARCHITECTURES)}")
-    classes, first = dataset.classes, dataset.captures[0]
-    if len(classes) < 2:
-        raise SlickwatchError(f"training needs two classes or more, and {dataset.name} has {len(classes)}")
-    oil = oil_among(classes) if recipe.oil is None else recipe.oil
-    if strangers := [name for name in oil if name not in classes]:
-        raise SlickwatchError(f"the oil class '{strangers[0]}' is not among the classes: {', '.join(classes)}")
-    for capture in dataset.captures:
-        tiles(capture.labels.shape, architecture.window, 1)
+def train(
+    dataset: Dataset,
+    recipe: Recipe,
+    progress: Progress = iter,
+    base: Model | None = None,
+    checkpoint: Path | None = None,
+) -> Model:
+    name = recipe.architecture or (base.manifest.architecture if base else "slicknet")
+    architecture = architecture_named(name)
+    if base and architecture_named(base.manifest.architecture) is not architecture:
+        raise SlickwatchError(f"{base.name} is a {base.manifest.architecture}, so it cannot start a {name}")
+    dataset = with_classes(dataset, base.manifest.classes) if base else dataset
+    classes, oil = dataset.classes, _oil_classes(dataset, recipe, base)
     rng = np.random.default_rng(recipe.seed)
     torch.manual_seed(recipe.seed)
-    parts = split(dataset, recipe.test_share, architecture.window, rng)
+    parts = _split(dataset, recipe, architecture, rng)
     pixels = LabelledPixels(parts.train, len(classes), rng)
-    stem, thresholds, spectra, features = fit_stem(
-        parts.train, pixels.draw(_STEM_PIXELS), architecture.keeps_bands, recipe.range_nm
-    )
+    fitted = fit_stem(parts.train, pixels.draw(_STEM_PIXELS), architecture.keeps_bands, recipe.range_nm, base)
+    stem, targets = fitted.stem, Targets(classes, oil)
     if len(stem.bands) < architecture.min_bands:
         raise SlickwatchError(
-            f"{recipe.architecture} needs {architecture.min_bands} usable bands; {dataset.name} has {len(stem.bands)}"
+            f"{name} needs {architecture.min_bands} usable bands; {dataset.name} has {len(stem.bands)}"
         )
-    network = architecture.build(features, len(classes))
+    network = architecture.build(fitted.features, len(classes))
+    variation = Variation(stem, fitted.spectra, fitted.labels, targets, rng)
+    if base:
+        take_over(network, base)
+    if isinstance(network, Gated):
+        familiar = [fitted.features, variation.specimen_features()[variation.codes == targets.water]]
+        strange = variation.specimen_features()[variation.codes == targets.other]
+        fit_gate(network.gate, np.concatenate([*familiar, base.memory] if base else familiar), strange)
+    crops = Crops(parts.train, stem, architecture.crop, parts.cell, rng)
+    whole_patch = commonest if architecture.window.patch > 1 else np.asarray
+
+    def draw() -> Batch:
+        features, wanted = crops(pixels.draw(architecture.batch))
+        for crop, its_targets, chance in zip(features, wanted, rng.random(len(features)) / max(recipe.vary, 1e-9)):
+            if chance < architecture.specimen_share:
+                variation.paste(crop, its_targets)
+            elif chance < architecture.specimen_share + architecture.varied_share:
+                variation.vary(crop, its_targets)
+        return features, whole_patch(wanted)
+
     epochs = recipe.epochs or architecture.epochs
-    is_oil = torch.tensor([name in oil for name in classes])
-    _fit(network, architecture, stem, parts.train, pixels, is_oil, progress, epochs, rng)
+    identity = hashlib.sha256(repr((recipe, classes, base and base.name)).encode() + fitted.features.tobytes())
+    plan = Plan(
+        epochs, architecture.learning_rate * (0.3 if base else 1), recipe.patience or max(4, epochs // 2), checkpoint,
+        identity.hexdigest(),
+    )  # fmt: skip
+    validation = [
+        (features, whole_patch(wanted))
+        for features, wanted in _validation(parts, stem, architecture, len(classes), rng)
+    ]
+    kept = base and rehearsal(base, np.flatnonzero(pixels.counts == 0).tolist(), architecture.crop)
+    history = fit(network, architecture, plan, draw, validation, targets, rng, progress, kept)
+
+    first = dataset.captures[0]
     scale = first.radiometry.scale_of(first.cube)
+    simulated = any(c.cube.simulated for c in dataset.captures) or bool(base and base.manifest.trained_on.simulated)
     manifest = Manifest(
         format_version=FORMAT_VERSION,
-        architecture=recipe.architecture,
-        parameters=sum(weights.numel() for weights in network.parameters()),
+        architecture=name,
+        parameters=own_parameters(network),
         classes=classes,
-        oil=tuple(name for name in classes if name in oil),
+        oil=oil,
         sensor_bands=stem.sensor_bands,
         wavelengths_nm=None if stem.wavelengths_nm is None else tuple(stem.wavelengths_nm.tolist()),
         input_scale=None if scale == 1 else scale,
         keeps_bands=stem.keeps_bands,
         darkest=stem.darkest,
         window=architecture.window,
-        thresholds=thresholds,
+        thresholds=msgspec.structs.replace(fitted.thresholds, oil=recipe.oil_threshold),
         trained_on=Provenance(
-            dataset.name,
-            any(c.cube.simulated for c in dataset.captures),
-            len(parts.train),
-            parts.method,
-            epochs,
-            recipe.seed,
+            dataset.name, simulated, len(parts.train), parts.method, parts.optimistic, len(history), recipe.seed,
+            base and base.name,
         ),
+        history=tuple(history),
+    )  # fmt: skip
+    remembered = (
+        np.concatenate([fitted.features[:: 1 + len(fitted.features) // len(base.memory)], base.memory])
+        if base
+        else fitted.features
     )
-    graph = to_onnx(network, architecture.window, features.shape[1])
-    weights = {name: value.numpy() for name, value in network.state_dict().items()}
-    model = Model(manifest, stem, graph, weights, _known_answer(network, manifest, stem, spectra, rng))
+    model = Model(
+        manifest, stem, to_onnx(network, architecture.window, len(stem.fill)),
+        {key: value.numpy() for key, value in network.state_dict().items()},
+        _known_answer(network, manifest, stem, fitted.spectra, rng),
+        rng.permutation(remembered)[: _MEMORY_VALUES // len(stem.fill)].astype(np.float32),
+    )  # fmt: skip
     with Classifier(model) as classifier:
         scores = score(classifier, parts.test, classes) if parts.test else None
     return replace(model, manifest=msgspec.structs.replace(manifest, test=scores))
 
 
-def _fit(
-    network: nn.Module, architecture: Architecture, stem: Stem, captures: Sequence[Capture], pixels: LabelledPixels,
-    is_oil: Tensor, progress: Progress, epochs: int, rng: np.random.Generator,
-) -> None:  # fmt: skip
-    kinds = Projectors(stem, kept=len(captures))
-    projectors = [kinds.for_cube(capture.cube, capture.radiometry) for capture in captures]
-    steps = epochs * architecture.batches_an_epoch
-    # SOAP reaches Adam's loss in a quarter of the steps on networks this small.
-    optimiser = SOAP(
-        network.parameters(), betas=(0.95, 0.99), weight_decay=architecture.weight_decay, max_precondition_dim=256
-    )
-    schedule = OneCycleLR(optimiser, architecture.learning_rate, steps, pct_start=0.05, cycle_momentum=False)
-    network.train()
-    dropouts = {layer: layer.p for layer in network.modules() if isinstance(layer, nn.Dropout)}
-    for step in progress(range(steps)):
-        # Heavy dropout from the start keeps Arc2 from ever telling light oils apart, so it comes in late.
-        for layer, share in dropouts.items():
-            layer.p = share * min(1, max(0, 3 * step / steps - 1.5))
-        places = pixels.draw(architecture.batch)
-        features, targets = draw_batch(
-            captures, projectors, places, architecture.crop, architecture.window.patch > 1, rng
-        )
-        optimiser.zero_grad()
-        _loss(network(torch.from_numpy(features)), torch.from_numpy(targets), is_oil).backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
-    network.eval()
+def _oil_classes(dataset: Dataset, recipe: Recipe, base: Model | None) -> tuple[str, ...]:
+    classes = dataset.classes
+    if len(classes) < 2:
+        raise SlickwatchError(f"training needs two classes or more, and {dataset.name} has {len(classes)}")
+    oil = recipe.oil
+    if oil is None:
+        known = base.manifest.classes if base else ()
+        oil = (*(base.manifest.oil if base else ()), *(name for name in oil_among(classes) if name not in known))
+    if strangers := [name for name in oil if name not in classes]:
+        raise SlickwatchError(f"the oil class '{strangers[0]}' is not among the classes: {', '.join(classes)}")
+    return tuple(name for name in classes if name in oil)
 
 
-def _loss(logits: Tensor, targets: Tensor, is_oil: Tensor) -> Tensor:
-    """Cross-entropy, with oil-or-not counted three times: the type of a thin film may be beyond telling."""
-    labelled = targets >= 0
-    log_odds = functional.log_softmax(logits.contiguous(), 1)
-    loss = functional.nll_loss(log_odds, targets, ignore_index=-1, reduction="sum")
-    if is_oil.any() and not is_oil.all():
-        same_side = is_oil[None, :, None, None] == is_oil[targets][:, None]
-        loss = loss - 2 * (((log_odds.exp() * same_side).sum(1) + 1e-12).log() * labelled).sum()
-    return loss / labelled.sum().clamp(min=1)
+def _split(dataset: Dataset, recipe: Recipe, architecture: Architecture, rng: np.random.Generator) -> Split:
+    for capture in dataset.captures:
+        tiles(capture.labels.shape, architecture.window, 1)
+    captures, count, patch = dataset.captures, len(dataset.classes), architecture.window.patch
+    if recipe.split == "random":
+        return random_split(captures, count, recipe.test_share, recipe.samples, patch, rng)
+    if recipe.samples:
+        raise SlickwatchError("a number of samples goes with the papers' split: add --split random")
+    return honest_split(captures, count, recipe.test_share, patch, rng)
+
+
+def _validation(
+    parts: Split, stem: Stem, architecture: Architecture, classes: int, rng: np.random.Generator
+) -> Sequence[Batch]:
+    if not parts.validation:
+        return []
+    pixels = LabelledPixels(parts.validation, classes, rng)
+    crops = Crops(parts.validation, stem, architecture.crop, parts.cell, rng)
+    return [crops(pixels.draw(architecture.batch, evenness=0), holes=False) for _ in range(_VALIDATION_BATCHES)]
 
 
 def _known_answer(
@@ -148,9 +190,9 @@ def _known_answer(
 ) -> Sample:
     """Answered by PyTorch, so that it checks the export as well as every later runtime."""
     period, edge = period_for(manifest.window), margin(manifest.window)
-    reflectance = (
-        spectra[np.sort(rng.integers(len(spectra), size=period**2))].reshape(period, period, -1).astype(np.float32)
-    )
+    # A patch of many classes might be unknown, which has no confidence to check.
+    drawn = rng.integers(len(spectra) // (50 if manifest.window.patch > 1 else 1) or 1, size=period**2)
+    reflectance = spectra[np.sort(drawn)].reshape(period, period, -1).astype(np.float32)
     cube = sample_cube(stem, reflectance, manifest.window)
     seen = Projectors(stem, 1).for_cube(cube, Radiometry(scale=1)).project(cube, range(cube.rows), range(cube.columns))
     with torch.no_grad():

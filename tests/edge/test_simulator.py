@@ -10,10 +10,10 @@ from scipy.optimize import least_squares
 from slickwatch.core import read_cube
 from slickwatch.core.label_files import read_labels
 from slickwatch.core.pose import image_to_water
-from slickwatch.edge.simulator import constants, materials, optics
-from slickwatch.edge.simulator.constants import WAVELENGTHS_NM as NM
 from slickwatch.edge.simulator.sensor import Sensor, View
 from slickwatch.edge.simulator.world import World
+from slickwatch.models.nature import constants, materials, optics
+from slickwatch.models.nature.constants import WAVELENGTHS_NM as NM
 
 
 def measured(public_data, pattern):

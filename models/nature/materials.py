@@ -49,3 +49,10 @@ def wood(rng: np.random.Generator) -> np.ndarray:
     """Driftwood and dead reeds."""
     lignin = np.exp(-(NM - 450) / rng.uniform(120, 260)) * log_uniform(rng, 0.6, 3)
     return 0.02 + rng.uniform(0.5, 1) * turbid_layer(lignin, 1.0, 20)[0]
+
+
+def anything(rng: np.random.Generator) -> np.ndarray:
+    """A smooth spectrum of no particular material, from black to white."""
+    knots = np.linspace(NM[0], NM[-1], rng.integers(2, 12))
+    wander = np.interp(NM, knots, np.cumsum(rng.normal(0, log_uniform(rng, 0.03, 0.5), len(knots))))
+    return np.clip(log_uniform(rng, 0.045, 0.9) * np.exp(wander - wander.mean()), 0.03, 0.95)

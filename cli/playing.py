@@ -1,0 +1,72 @@
+"""Commands that need no aircraft: the demo, and recordings."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from .options import AsJson, Backend, Dark, Panel, Scale, Seed, White, WhiteDark, report
+
+Headless = Annotated[bool, Option("--headless", help="No page: run, count and exit.")]
+Port = Annotated[int, Option(min=0, max=65535, help="The page's port; 0 takes any free one.")]
+Browser = Annotated[bool, Option(help="Open the page.")]
+Kept = Annotated[Path | None, Option("--data", help="Keep the ground station's folder here, for export and report.")]
+RecordingPath = Annotated[Path, Argument(help="A recording's folder.")]
+
+
+def demo(
+    headless: Headless = False,
+    frames: Annotated[int | None, Option(min=1, help="End after this many; 40 by default when headless.")] = None,
+    port: Port = 8080,
+    browser: Browser = True,
+    seed: Seed = 8,
+    data: Kept = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fly a simulated harbour, from raw cubes to alerts in the browser."""
+    from .both_ends import fly, simulated
+
+    aircraft = partial(simulated, frames or (40 if headless else None), seed)
+    report(fly(aircraft, None if headless else port, browser, False, data), as_json)
+
+
+def replay(
+    recording: RecordingPath,
+    model: Annotated[str | None, Option(help="Another model than the flight's.")] = None,
+    white: White = None,
+    dark: Dark = None,
+    white_dark: WhiteDark = None,
+    panel: Panel = None,
+    scale: Scale = None,
+    backend: Backend = None,
+    speed: Annotated[float | None, Option(min=0, help="1 is real time and 0 flat out, as when headless.")] = None,
+    headless: Headless = False,
+    port: Port = 8080,
+    browser: Browser = True,
+    data: Kept = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put a recording through the pipeline and the viewer again, and say what changed. --json implies --headless."""
+    from .both_ends import fly, replayed
+
+    changes = {"model": model, "white": white, "dark": dark, "white_dark": white_dark, "panel": panel, "scale": scale}
+    shown = not (headless or as_json)
+    changes["backend"] = backend and backend.value
+    aircraft = partial(replayed, recording, changes, float(shown) if speed is None else speed, shown)
+    report(fly(aircraft, port if shown else None, browser, shown, data), as_json)
+
+
+def extract(
+    recording: RecordingPath,
+    output: Annotated[Path, Option("--output", "-o", help="A new or empty folder.")],
+    first: Annotated[int, Option(min=0, help="The first frame.")] = 0,
+    last: Annotated[int | None, Option(min=0, help="The last frame.")] = None,
+) -> None:
+    """Write a recording's raw cubes as ENVI, with their references and poses."""
+    from ..core.recording import Recording
+    from ..edge.recording.extract import extract
+
+    opened = Recording(recording)
+    frames = [frame for frame in sorted(opened.cubes) if first <= frame <= (frame if last is None else last)]
+    echo(f"Wrote {extract({opened: dict.fromkeys(frames)}, output)} cubes to {output}")

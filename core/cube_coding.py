@@ -1,0 +1,78 @@
+"""A cube as bytes, without loss: a length, a JSON header, then its values in Blosc2 blocks."""
+
+import math
+import struct
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from .cube import Cube, check_layout
+
+_BLOCK_BYTES = 2**26
+_LENGTH = struct.Struct("<I")
+
+
+class _Header(msgspec.Struct):
+    shape: tuple[int, int, int]
+    dtype: Annotated[str, msgspec.Meta(pattern=r"^[<>|][uif][1248]$")]
+    block_bytes: list[int]
+    name: str
+    wavelengths_nm: list[float] | None
+    scale: float | None
+    no_data: str | None
+    """As text, since JSON has no NaN."""
+    bad_bands: tuple[int, ...]
+    simulated: bool
+    exposure_ms: float | None
+    acquired_s: float | None
+    bad_pixels: bytes | None
+
+
+def _blosc() -> Any:
+    import blosc2
+
+    blosc2.set_releasegil(True)
+    return blosc2
+
+
+def pack_cube(cube: Cube) -> bytes:
+    blosc2, values = _blosc(), np.ascontiguousarray(cube.data).reshape(-1).view(np.uint8)
+    how = {"codec": blosc2.Codec.LZ4, "clevel": 5, "typesize": cube.data.itemsize, "nthreads": 1}
+    blocks = [blosc2.compress2(values[at : at + _BLOCK_BYTES], **how) for at in range(0, values.size, _BLOCK_BYTES)]
+    header = _Header(
+        (cube.rows, cube.columns, cube.bands), cube.data.dtype.str, [len(block) for block in blocks], cube.name,
+        None if cube.wavelengths_nm is None else cube.wavelengths_nm.tolist(), cube.scale,
+        None if cube.no_data is None else str(cube.no_data), cube.bad_bands, cube.simulated, cube.exposure_ms,
+        cube.acquired_s, None if cube.bad_pixels is None else np.packbits(cube.bad_pixels).tobytes(),
+    )  # fmt: skip
+    encoded = msgspec.json.encode(header)
+    return b"".join([_LENGTH.pack(len(encoded)), encoded, *blocks])
+
+
+def unpack_cube(packed: bytes | memoryview) -> Cube:
+    """Raises ValueError for anything but a whole cube."""
+    blosc2, view = _blosc(), memoryview(packed)
+    try:
+        at = _LENGTH.size + _LENGTH.unpack_from(view)[0]
+        h = msgspec.json.decode(view[_LENGTH.size : at], type=_Header)
+        check_layout(h.name, h.shape, np.dtype(h.dtype), mapped=False)
+        data = np.empty(h.shape, h.dtype)
+        values = data.reshape(-1).view(np.uint8)
+        for start, size in zip(range(0, values.size, _BLOCK_BYTES), h.block_bytes, strict=True):
+            block, out = view[at : at + size], values[start : start + _BLOCK_BYTES]
+            if len(block) < 32 or struct.unpack_from("<4xi4xi", block) != (out.size, len(block)):
+                raise ValueError("a block is not the size that it should be")
+            blosc2.decompress2(block, dst=out, nthreads=1)
+            at += size
+    except (struct.error, msgspec.DecodeError, RuntimeError, TypeError) as error:
+        raise ValueError(str(error)) from None
+    bad_pixels = None
+    if h.bad_pixels is not None:
+        bits = np.unpackbits(np.frombuffer(h.bad_pixels, np.uint8), count=math.prod(h.shape[:2]))
+        bad_pixels = bits.reshape(h.shape[:2]).view(bool)
+    return Cube(
+        data, None if h.wavelengths_nm is None else np.array(h.wavelengths_nm), h.name, h.scale,
+        None if h.no_data is None else float(h.no_data), h.bad_bands, None, h.simulated, h.exposure_ms, h.acquired_s,
+        bad_pixels,
+    )  # fmt: skip

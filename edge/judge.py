@@ -1,0 +1,84 @@
+"""One frame to one observation. A frame that cannot be judged goes down as unseen, with the reason."""
+
+import logging
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..calibration.radiometry import Radiometry
+from ..calibration.reference_set import ReferenceSet
+from ..core import ClassMap, Cube, SlickwatchError
+from ..core.errors import BackendError
+from ..core.map_coding import MAX_MAP_PIXELS
+from ..core.messages import MAX_TEXT_LENGTH
+from ..models import Classifier
+from .observation import Observation, Stamp, observe
+from .references import FieldReferences
+from .sources.frames import Frame
+from .spectrum import SpectrumDesk
+from .surroundings import LightDrift
+
+log = logging.getLogger(__name__)
+
+Part = Literal["camera", "references", "model"]
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    observation: Observation
+    references: ReferenceSet | None = None
+    classify_ms: float | None = None
+    problem: str | None = None
+    problem_with: Part | None = None
+
+
+class Judge:
+    def __init__(self, classifier: Classifier, references: FieldReferences, field_of_view_deg: float) -> None:
+        self._classifier, self._references, self._field_of_view_deg = classifier, references, field_of_view_deg
+        self._unreferenced: Radiometry = classifier.radiometry
+        self._shape, self._told = (1, 1), ""
+        self.light, self.spectra = LightDrift(), SpectrumDesk(field_of_view_deg)
+
+    def __call__(self, stamp: Stamp, frame: Frame) -> Judged:
+        cube, classifier = frame.cube, self._classifier
+        if isinstance(cube, str):
+            return Judged(frame.recorded) if frame.recorded else self._unseen(stamp, cube, "camera")
+        part: Part = "camera"
+        try:
+            if cube.rows * cube.columns > MAX_MAP_PIXELS:
+                raise SlickwatchError(f"{cube.name} has over {MAX_MAP_PIXELS:,} pixels, too many for the link")
+            self._shape, part = (cube.rows, cube.columns), "references"
+            references = self._references_for(cube, frame)
+            classifier.radiometry = references.radiometry if references else self._unreferenced
+            classifier.radiometry.scale_of(cube)
+            part, started_s = "model", time.perf_counter()
+            class_map = classifier.classify(cube)
+        except BackendError:
+            raise
+        except SlickwatchError as error:
+            return self._unseen(stamp, str(error), part)
+        classify_ms, identity = 1000 * (time.perf_counter() - started_s), references.id if references else ""
+        self._told = ""
+        self.light.add(class_map, identity)
+        self.spectra.hold(stamp, cube, class_map, classifier.radiometry)
+        return Judged(observe(stamp, class_map, identity, self._field_of_view_deg), references, classify_ms)
+
+    def _references_for(self, cube: Cube, frame: Frame) -> ReferenceSet | None:
+        if self._references.taking:
+            self._references.tap(cube)
+            raise SlickwatchError("a reference is being taken")
+        return frame.references or self._references.serving(cube)
+
+    def _unseen(self, stamp: Stamp, problem: str, part: Part) -> Judged:
+        # The first frame's problem may yet end the run, and is then told once, as an error.
+        if problem != self._told and stamp.frame:
+            log.warning("frame %d is unseen: %s", stamp.frame, problem)
+            self._told = problem
+        oil = self._classifier.model.manifest.oil
+        blank = ClassMap(
+            np.zeros(self._shape, np.uint8), self._classifier.names, oil, np.zeros(self._shape, np.float32)
+        )
+        observation = observe(stamp, blank, field_of_view_deg=self._field_of_view_deg)
+        return Judged(observation, problem=problem[:MAX_TEXT_LENGTH], problem_with=part)

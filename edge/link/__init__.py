@@ -1,0 +1,1 @@
+"""The aircraft's end of the link."""

@@ -1,0 +1,1 @@
+"""Writing a flight down, and playing it again."""

@@ -1,0 +1,1 @@
+"""What leaves the station: a radio line, exports and the report."""

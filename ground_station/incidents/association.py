@@ -1,0 +1,97 @@
+"""Decide which new sightings are of slicks already known. It serves frames within a block, and blocks within a day."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+import numpy as np
+import shapely
+from msgspec.structs import replace
+
+from .patches import APART_M
+from .sighting import DRIFT_M_S, Sighting, beside, followed_by
+
+MAX_DRIFT_S = 1200.0
+"""After this long, only oil in the same place is the same slick."""
+NEXT_LOOK_S = 2.0
+_TWIN_RATIO, _SIMILAR_RATIO = 1.3, 2.5
+
+
+def absorbed(known: Sequence[Sighting], new: Sequence[Sighting]) -> list[Sighting]:
+    """`new` were seen together, after all of `known`. What they do not touch comes back as the same object."""
+    if not new:
+        return list(known)
+    untouched, touched = dict(enumerate(known)), []
+    for olds, news in _overlapping(known, new):
+        later = reduce(beside, news)
+        touched.append(followed_by(reduce(beside, map(untouched.pop, olds)), later) if olds else later)
+    links = [link for at, young in enumerate(touched) for link in _drifts(untouched, at, young)]
+    linked = set()
+    for _, proved, at, old in sorted(links):
+        if old not in untouched or at in linked:
+            continue
+        if proved:
+            touched[at] = followed_by(untouched.pop(old), touched[at])
+            linked.add(at)
+        elif not touched[at].whole:
+            touched[at] = replace(touched[at], may_follow=True)
+    return [*untouched.values(), *touched]
+
+
+def _near(known: Sequence[Sighting], other: Sighting, reach_m: np.ndarray | float) -> Iterator[tuple[int, float]]:
+    """The places in `known` of its kind that lie within reach of it, each with the gap in metres."""
+    if not known or other.outline.is_empty:
+        return
+    boxes, box, metres = shapely.bounds([s.outline for s in known]), np.array(other.outline.bounds), other.metres
+    apart = np.maximum(boxes[:, :2] - box[2:], box[:2] - boxes[:, 2:]).max(axis=1) * metres
+    reach_m = np.broadcast_to(reach_m, apart.shape)
+    for at in np.flatnonzero(apart <= reach_m).tolist():
+        old = known[at]
+        alike = (old.kind, old.realm) == (other.kind, other.realm)
+        if alike and (gap_m := old.outline.distance(other.outline) * metres) <= reach_m[at]:
+            yield at, gap_m
+
+
+def _overlapping(known: Sequence[Sighting], new: Sequence[Sighting]) -> list[tuple[list[int], list[Sighting]]]:
+    """Groups of old and new that are one slick by their place."""
+    groups: list[tuple[set[int], list[Sighting]]] = []
+    for sighting in new:
+        olds, news = _under(known, sighting), [sighting]
+        for group in [group for group in groups if group[0] & olds]:
+            groups.remove(group)
+            olds, news = olds | group[0], group[1] + news
+        groups.append((olds, news))
+    return [(sorted(olds), news) for olds, news in groups]
+
+
+def _under(known: Sequence[Sighting], new: Sighting) -> set[int]:
+    if new.outline.is_empty:
+        # With no position, oil that stays in view is one slick.
+        unplaced = ((at, old) for at, old in enumerate(known) if old.outline.is_empty and old.last.run == new.first.run)
+        return {at for at, old in unplaced if abs(new.first.frame - old.last.frame) <= 8}
+    near = [at for at, _ in _near(known, new, APART_M / 2)]
+    # Slicks that were each seen whole have joined only if this is as large as both.
+    wholes = [at for at in near if known[at].whole]
+    if len(wholes) > 1 and new.outline.area < 0.8 * sum(known[at].outline.area for at in wholes):
+        main = max(wholes, key=lambda at: known[at].outline.intersection(new.outline).area)
+        covered = {at for at in wholes if known[at].outline.difference(new.outline).area < 0.3 * known[at].outline.area}
+        return {main, *covered, *(at for at in near if at not in wholes)}
+    return set(near)
+
+
+def _drifts(unclaimed: dict[int, Sighting], at: int, young: Sighting) -> Iterator[tuple[float, bool, int, int]]:
+    """Slicks last seen before it was first, and near enough to have become it: (cost, proved, at, which)."""
+    earlier = {n: old for n, old in unclaimed.items() if 0 < young.first.since(old.last) <= MAX_DRIFT_S}
+    olds, numbers = list(earlier.values()), list(earlier)
+    drifted_s = np.minimum([young.last.since(old.placed) for old in olds], MAX_DRIFT_S)
+    reach_m = np.array([old.pose_error_m for old in olds]) + young.pose_error_m + DRIFT_M_S * drifted_s
+    for place, gap_m in _near(olds, young, reach_m):
+        old = olds[place]
+        small, large = sorted((old, young), key=lambda s: s.outline.area)
+        ratio = large.outline.area / max(small.outline.area, 1e-9)
+        next_look = young.first.since(old.last) <= NEXT_LOOK_S
+        if small.whole and ratio > _SIMILAR_RATIO and not next_look:
+            continue
+        # Two slicks that lie still never show that one has left its place, or that the other has only just come.
+        moved = any(a.view.intersection(b.outline).area > b.outline.area / 2 for a, b in ((old, young), (young, old)))
+        twins = old.whole and young.whole and ratio <= _TWIN_RATIO
+        yield gap_m / reach_m[place], next_look or moved or twins, at, numbers[place]

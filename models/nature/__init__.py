@@ -1,0 +1,1 @@
+"""How water, oil, sky and other materials shape a spectrum. Training and the simulator both draw from it."""

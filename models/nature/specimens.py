@@ -1,0 +1,67 @@
+"""Waters, oils and other things from a wider world than any crew's captures."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from . import materials, optics
+from .optics import WATER_MIRROR, log_uniform
+
+WATER, OIL, OTHER = range(3)
+_OTHERS = (
+    materials.paint, materials.paint, materials.stone, materials.wood, materials.algae, materials.foam,
+    materials.algae, materials.anything, materials.anything, materials.anything,
+)  # fmt: skip
+MAX_VEIL = 0.024
+"""Glint and bubbles too small to resolve, and stray light, as a flat reflectance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Specimens:
+    kinds: np.ndarray
+    bodies: np.ndarray
+    """(count, bands): the light from within."""
+    mirrored: np.ndarray
+    """The sky on the surface, which waves make uneven."""
+
+
+def any_water(rng: np.random.Generator) -> np.ndarray:
+    """From open sea to white clay in suspension."""
+    return optics.water_reflectance(
+        np.float64(log_uniform(rng, 0.03, 80)), log_uniform(rng, 0.005, 3), log_uniform(rng, 0.05, 700),
+        rng.uniform(0.012, 0.021), log_uniform(rng, 0.002, 0.08), rng.uniform(0, 1.4),
+    )  # fmt: skip
+
+
+def any_sky(rng: np.random.Generator) -> np.ndarray:
+    overcast = float(np.clip(rng.uniform(-0.9, 1.3), 0, 1))
+    return optics.daylight(rng.uniform(15, 65), log_uniform(rng, 0.04, 0.4), rng.uniform(0.6, 1.6), overcast).zenith
+
+
+def _thick_oil(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Its light from within, and how well it mirrors. Thin clear films are for the captures to teach."""
+    oil, thickness_um = optics.fuel_oil(rng), log_uniform(rng, 3, 3000)
+    if rng.random() < 0.8:
+        share = rng.uniform(0.04, 0.15) if rng.random() < 0.3 else rng.uniform(0.15, 0.95)
+        oil, thickness_um = replace(optics.emulsion(rng), water_share=share), log_uniform(rng, 15, 8000)
+    through, own, mirror = oil.layer(np.array([thickness_um]))[0]
+    # An emulsion's skin may be water.
+    return any_water(rng) * through + own, mirror * (rng.uniform(0.4, 1) if oil.water_share else 1)
+
+
+def draw_specimens(count: int, rng: np.random.Generator) -> Specimens:
+    kinds, bodies, mirrored = np.arange(count) % 3, [], []
+    for kind in kinds:
+        body, mirror = any_water(rng), WATER_MIRROR
+        if kind == WATER:
+            body = body + rng.choice([0, MAX_VEIL], p=[0.3, 0.7]) * np.sqrt(rng.random())
+        elif kind == OIL:
+            body, mirror = _thick_oil(rng)
+        else:
+            draw = _OTHERS[rng.integers(len(_OTHERS))]
+            # Reeds and weed stand in water.
+            share = rng.uniform(0.25, 1) if draw is materials.algae else 1
+            body, mirror = share * draw(rng) + (1 - share) * body, mirror * rng.uniform(0, 1.5)
+        bodies.append(body)
+        mirrored.append(mirror * any_sky(rng))
+    return Specimens(kinds, np.array(bodies), np.array(mirrored))

@@ -1,0 +1,45 @@
+"""Start from a trained model, and keep what it knew of the classes that the new captures lack."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..model_file import Model
+from ..networks import output_layer, restored
+
+_REHEARSED_CROPS = 8
+
+
+def take_over(network: nn.Module, base: Model) -> None:
+    """The network's classes begin with the base's. Only its last layer is of another size."""
+    old, count = restored(base), len(base.manifest.classes)
+    state = old.state_dict()
+    for name, module in network.named_modules():
+        if module is output_layer(network):
+            for part, fresh in module.state_dict().items():
+                known, grown = state[f"{name}.{part}"], fresh * 0.1
+                grown[:count], grown[len(grown) - len(known) + count :] = known[:count], known[count:]
+                state[f"{name}.{part}"] = grown
+    network.load_state_dict(state)
+
+
+def rehearsal(base: Model, absent: Sequence[int], side: int) -> Callable[[nn.Module, Tensor], Tensor] | None:
+    """A loss that holds the network to the base's answers on the base's own pixels, where it names an absent class."""
+    if not absent:
+        return None
+    teacher, memory = restored(base), torch.tensor(base.memory, dtype=torch.float32)
+    noise = torch.tensor(1 / base.stem.weights if base.stem.keeps_bands else 1.0, dtype=torch.float32)
+    crops = _REHEARSED_CROPS if side < 30 else 2
+
+    def loss(network: nn.Module, features: Tensor) -> Tensor:
+        pixels = memory[torch.randint(len(memory), (crops, 1, 1))]
+        made = pixels + noise * torch.randn(crops, side, side, memory.shape[1])
+        with torch.no_grad():
+            said = teacher(made).argmax(1)
+        kept = torch.from_numpy(np.isin(said.numpy(), absent)).to(features.device)
+        log_odds = network(made.to(features.device)).log_softmax(1)
+        return -(log_odds.gather(1, said.to(features.device)[:, None])[:, 0] * kept).mean()
+
+    return loss

@@ -1,0 +1,126 @@
+"""Show a network more than its captures hold: other light, water and noise, and things that it must not name."""
+
+import cv2
+import numpy as np
+
+from ...calibration.stem import Stem
+from ..nature.constants import WAVELENGTHS_NM
+from ..nature.optics import WATER_MIRROR, log_uniform
+from ..nature.specimens import OTHER, any_sky, any_water, draw_specimens
+from .targets import Targets
+
+SPECIMENS = 9000
+_DAYS = 1500
+_MAX_DAY_SPREAD = 0.35
+"""Water that differs by more than this from capture to capture already shows many days."""
+
+
+class Variation:
+    def __init__(
+        self, stem: Stem, spectra: np.ndarray, labels: np.ndarray, targets: Targets, rng: np.random.Generator
+    ) -> None:
+        """`spectra` are training pixels' reflectance, and `labels` their classes' places."""
+        self._stem, self._rng, self._targets = stem, rng, targets
+        self._to_features = None if stem.keeps_bands else (stem.weights[:, None] * stem.basis).astype(np.float32)
+        self._noise = (1 / stem.weights if stem.keeps_bands else np.ones(len(stem.fill))).astype(np.float32)
+        self._usual_level = float(np.median(np.abs(spectra).mean(axis=1)))
+        self._days: tuple[np.ndarray, np.ndarray] | None = None
+        nm = stem.wavelengths_nm
+        if targets.afloat and nm is not None and nm.min() > 330 and nm.max() < 1050:
+            self._to_bands = np.array([np.interp(nm, WAVELENGTHS_NM, row) for row in np.eye(len(WAVELENGTHS_NM))])
+            drawn = draw_specimens(SPECIMENS, rng)
+            bodies, mirrored, kinds = drawn.bodies @ self._to_bands, drawn.mirrored @ self._to_bands, drawn.kinds
+            self._days = self._other_days(spectra, labels)
+        else:
+            bodies = _strangers(spectra, stem, rng)
+            mirrored, kinds = np.zeros_like(bodies), np.full(len(bodies), OTHER)
+        # The captures have the last word on anything that looks like them.
+        near, distance = _nearest((bodies + mirrored) * stem.weights, spectra * stem.weights)
+        theirs = np.where(targets.is_water[labels[near]], 0, np.where(targets.is_oil[labels[near]], 1, OTHER))
+        clashes = (distance < (0.02 if self._days is None and targets.afloat else 0.12)) & (
+            (theirs != kinds) | (not targets.afloat)
+        )
+        self.codes = np.array([targets.water, targets.oil, targets.other])[kinds[~clashes]]
+        self._levels = np.abs(bodies + mirrored).mean(axis=1)[~clashes]
+        self._bodies, self._mirrored = self.features(bodies[~clashes]), self.features(mirrored[~clashes])
+
+    def features(self, spectra: np.ndarray) -> np.ndarray:
+        return (spectra if self._to_features is None else spectra @ self._to_features).astype(np.float32)
+
+    def specimen_features(self) -> np.ndarray:
+        return self._bodies + self._mirrored
+
+    def _other_days(self, spectra: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Changes of water and sky (days, 2, features), and how much of each every class shows (classes, 2)."""
+        rng, weights, targets = self._rng, self._stem.weights, self._targets
+        water = spectra[targets.is_water[labels]] * weights
+        if not len(water):
+            return None
+        centre = np.median(water, axis=0)
+        if np.median(np.linalg.norm(water - centre, axis=1)) > _MAX_DAY_SPREAD * np.linalg.norm(centre) + 1.5 * np.sqrt(
+            len(centre)
+        ):
+            return None
+        days = np.array([[any_water(rng), WATER_MIRROR * any_sky(rng)] for _ in range(_DAYS)]) @ self._to_bands
+        # The sky is the one that best explains the water. What is left came from within it.
+        sky = days[np.linalg.norm(days.sum(axis=1) * weights - centre, axis=1).argmin(), 1]
+        today = np.array([np.maximum(centre / weights - sky, 0), sky])
+        shows = np.zeros((len(targets.is_oil), 2))
+        shows[targets.is_water] = 1
+        for label in np.flatnonzero(targets.is_oil):
+            if (labels == label).any():
+                own = np.median(spectra[labels == label], axis=0) * weights
+                through = np.linalg.lstsq((today * weights).T, own, rcond=None)[0][0]
+                # Oil mirrors about twice as much sky as water does.
+                shows[label] = np.clip(through, 0, 1), 1.9
+        return self.features(days - today), shows.astype(np.float32)
+
+    def vary(self, features: np.ndarray, targets: np.ndarray) -> None:
+        """One crop, in place. `targets` broadcasts to its pixels."""
+        rng = self._rng
+        if self._days:
+            changes, shows = self._days
+            share = np.float32(min(1, rng.uniform(0, 1.6)))
+            features += shows[targets] @ (share * changes[rng.integers(len(changes))])
+        features *= np.float32(log_uniform(rng, 0.87, 1.15))
+        features += self._grain(features.shape, rng.uniform(0, 1.2))
+
+    def paste(self, features: np.ndarray, targets: np.ndarray) -> None:
+        """Make a crop a specimen, in place. Something solid may cover only a part."""
+        if not len(self.codes):
+            return
+        rng, side = self._rng, len(features)
+        at = rng.integers(len(self.codes))
+        waves, texture = (
+            1 + max(0, rng.uniform(-most / 2, most)) * cv2.resize(rng.standard_normal((4, 4), np.float32), (side, side))
+            for most in (0.12, 0.06)
+        )
+        specimen = self._bodies[at] * texture[:, :, None] + self._mirrored[at] * waves[:, :, None]
+        specimen += self._grain(
+            features.shape, log_uniform(rng, 0.3, 1.6) * np.sqrt(0.3 + 0.7 * self._levels[at] / self._usual_level)
+        )
+        covered = np.ones((side, side), bool)
+        if self.codes[at] == self._targets.other and rng.random() < 0.6:
+            down, across = np.indices((side, side)) - rng.uniform(0, side, (2, 1, 1))
+            covered = down * rng.normal() + across * rng.normal() > 0
+        features[covered], targets[covered] = specimen[covered], self.codes[at]
+
+    def _grain(self, shape: tuple[int, ...], size: float) -> np.ndarray:
+        return self._rng.standard_normal(shape, np.float32) * (np.float32(size) * self._noise)
+
+
+def _strangers(spectra: np.ndarray, stem: Stem, rng: np.random.Generator) -> np.ndarray:
+    """With no physics to go by: training spectra bent and scaled out of recognition."""
+    knots = rng.normal(0, 1, (SPECIMENS // 3, 8)).cumsum(axis=1) * rng.uniform(0, 0.5, (SPECIMENS // 3, 1))
+    bends = cv2.resize(knots - knots.mean(axis=1, keepdims=True), (len(stem.bands), len(knots)))
+    return spectra[rng.integers(len(spectra), size=len(bends))] * np.exp(bends + rng.normal(0, 1, (len(bends), 1)))
+
+
+def _nearest(queries: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest known spectrum, and the distance to it beyond noise, as a share of its length."""
+    step = max(1, len(known) // 3000)
+    known = known[::step]
+    squares = (queries**2).sum(axis=1)[:, None] - 2 * queries @ known.T + (known**2).sum(axis=1)
+    near = squares.argmin(axis=1)
+    beyond = np.sqrt(np.maximum(squares.min(axis=1) - known.shape[1], 0))
+    return near * step, beyond / np.maximum(np.linalg.norm(known[near], axis=1), 1e-9)
