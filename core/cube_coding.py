@@ -36,10 +36,20 @@ def _blosc() -> Any:
     return blosc2
 
 
+def squeezed(values: np.ndarray) -> bytes:
+    blosc2 = _blosc()
+    return blosc2.compress2(values, codec=blosc2.Codec.LZ4, clevel=5, typesize=values.itemsize, nthreads=1)
+
+
+def unsqueeze(block: bytes | memoryview, out: np.ndarray) -> None:
+    if len(block) < 32 or struct.unpack_from("<4xi4xi", block) != (out.nbytes, len(block)):
+        raise ValueError("a block is not the size that it should be")
+    _blosc().decompress2(block, dst=out, nthreads=1)
+
+
 def pack_cube(cube: Cube) -> bytes:
-    blosc2, values = _blosc(), np.ascontiguousarray(cube.data).reshape(-1).view(np.uint8)
-    how = {"codec": blosc2.Codec.LZ4, "clevel": 5, "typesize": cube.data.itemsize, "nthreads": 1}
-    blocks = [blosc2.compress2(values[at : at + _BLOCK_BYTES], **how) for at in range(0, values.size, _BLOCK_BYTES)]
+    values, step = np.ascontiguousarray(cube.data).reshape(-1), _BLOCK_BYTES // cube.data.itemsize
+    blocks = [squeezed(values[at : at + step]) for at in range(0, values.size, step)]
     header = _Header(
         (cube.rows, cube.columns, cube.bands), cube.data.dtype.str, [len(block) for block in blocks], cube.name,
         None if cube.wavelengths_nm is None else cube.wavelengths_nm.tolist(), cube.scale,
@@ -52,7 +62,7 @@ def pack_cube(cube: Cube) -> bytes:
 
 def unpack_cube(packed: bytes | memoryview) -> Cube:
     """Raises ValueError for anything but a whole cube."""
-    blosc2, view = _blosc(), memoryview(packed)
+    view = memoryview(packed)
     try:
         at = _LENGTH.size + _LENGTH.unpack_from(view)[0]
         h = msgspec.json.decode(view[_LENGTH.size : at], type=_Header)
@@ -60,10 +70,7 @@ def unpack_cube(packed: bytes | memoryview) -> Cube:
         data = np.empty(h.shape, h.dtype)
         values = data.reshape(-1).view(np.uint8)
         for start, size in zip(range(0, values.size, _BLOCK_BYTES), h.block_bytes, strict=True):
-            block, out = view[at : at + size], values[start : start + _BLOCK_BYTES]
-            if len(block) < 32 or struct.unpack_from("<4xi4xi", block) != (out.size, len(block)):
-                raise ValueError("a block is not the size that it should be")
-            blosc2.decompress2(block, dst=out, nthreads=1)
+            unsqueeze(view[at : at + size], values[start : start + _BLOCK_BYTES])
             at += size
     except (struct.error, msgspec.DecodeError, RuntimeError, TypeError) as error:
         raise ValueError(str(error)) from None

@@ -8,11 +8,11 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 
-import blosc2
 import cv2
 import numpy as np
 
 from ..core.class_map import Colour, map_names, palette
+from ..core.cube_coding import squeezed, unsqueeze
 from ..core.map_coding import unpack_coarse
 from ..core.messages import Run
 from ..core.pose import EARTH_RADIUS_M
@@ -78,7 +78,9 @@ class Mosaic:
         if full:
             keys_by_label[1:] |= _JUDGED
             keys_by_label[[names.index(name) for name in run.oil]] += np.uint32(_OIL_WORTH << 7)
-        keys = (keys_by_label.take(label) + (central.astype(np.uint32) << 7) * full) * (central > 0)
+        keys = (keys_by_label.take(np.asarray(label, np.uint8)) + (central.astype(np.uint32) << 7) * full) * (
+            central > 0
+        )
         for y in range(top // TILE, (bottom - 1) // TILE + 1):
             for x in range(left // TILE, (right - 1) // TILE + 1):
                 down, across = y * TILE - top, x * TILE - left
@@ -98,7 +100,7 @@ class Mosaic:
         """What fails to be saved is painted again, since its frames are still pending."""
         tiles, self._open = self._open, {}
         for key, keys in tiles.items():
-            packed = blosc2.compress2(keys, codec=blosc2.Codec.LZ4, clevel=5, typesize=4, nthreads=1)
+            packed = squeezed(keys)
             self._db.rows("REPLACE INTO tiles VALUES (NULL, ?, ?, ?, ?)", *key, packed)
 
     def _opened(self, *key: int) -> np.ndarray:
@@ -110,7 +112,7 @@ class Mosaic:
     def _read(self, run: int, tile: Tile) -> np.ndarray:
         keys = np.zeros((2, TILE, TILE), np.uint32)
         if packed := self._db.value("SELECT data FROM tiles WHERE run = ? AND x = ? AND y = ?", run, *tile):
-            blosc2.decompress2(packed, dst=keys, nthreads=1)
+            unsqueeze(packed, keys)
         return keys
 
     def tiles(self, runs: Iterable[int], after: int = 0) -> dict[Tile, int]:

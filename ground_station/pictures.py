@@ -15,6 +15,10 @@ def data_url(kind: str, content: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def jpeg_url(jpeg: bytes | None) -> str | None:
+    return data_url("jpeg", jpeg) if jpeg else None
+
+
 def png(image: np.ndarray) -> bytes:
     return cv2.imencode(".png", image)[1].tobytes()
 
@@ -33,4 +37,4 @@ def best_picture(archive: Archive, seen: Evidence) -> tuple[str | None, str | No
     frame, jpeg = archive.picture_near(run, frame, 8) or (frame, None)
     labels = archive.labels(stored) if (stored := archive.frame(run, frame)) else None
     names, oil = map_names(archive.run(run).classes), archive.run(run).oil
-    return jpeg and data_url("jpeg", jpeg), None if labels is None else class_image(labels, names, oil, False)
+    return jpeg_url(jpeg), None if labels is None else class_image(labels, names, oil, False)

@@ -74,7 +74,7 @@ class Developer:
             raise SlickwatchError(f"{name} gave no cube")
         quality, distrusted = measurement.data.get("cube_info_layer"), None
         if quality is not None:
-            distrusted = (np.atleast_3d(quality.array).astype(np.uint32) & _DISTRUSTED).any(axis=2)
+            distrusted = (np.atleast_3d(quality.array).astype(np.uint32) & _DISTRUSTED).max(axis=2) > 0
         wavelengths_nm = np.array(image.wavelength) if image.wavelength else None
         return Cube(
             image.array, wavelengths_nm, name, exposure_ms=float(measurement.integration_time), bad_pixels=distrusted

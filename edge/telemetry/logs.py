@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -100,7 +101,8 @@ def _from_table(path: Path, rate_hz: float) -> PoseLog:
             if frame is None or frame % 1 or by_frame.setdefault(frame, fix) != fix:
                 raise SlickwatchError(f"{row.place}: the frame must be a whole number, given once")
         return PoseLog(lambda number, _: by_frame.get(number, Fix(_ABSENT)))
-    timed = sorted(((time_s, row) for row in rows if (time_s := _time_s(row)) is not None), key=lambda pair: pair[0])
+    timed = [(time_s, row) for row in rows if (time_s := _time_s(row)) is not None]
+    timed.sort(key=itemgetter(0))
     if not timed:
         raise SlickwatchError(f"{path} needs a column 'frame' or 'time'")
     positions, attitudes = Series[Position](), Series[np.ndarray]()

@@ -61,5 +61,5 @@ def write_mosaic(path: Path, mosaic: Mosaic, flight: Flight) -> None:
                 if tile in tiles:
                     here = (across // TILE == tile[0]) & (down // TILE == tile[1])
                     block[here] = labels_of(tile)[down[here] % TILE, across[here] % TILE]
-            window = Window.from_slices(*((at * TILE, (at + 1) * TILE) for at in (north - y - 1, x - west)))
-            dataset.write(block, 1, window=window)
+            top, left = (north - y - 1) * TILE, (x - west) * TILE
+            dataset.write(block, 1, window=Window.from_slices((top, top + TILE), (left, left + TILE)))

@@ -66,14 +66,16 @@ def patches_in(run: Run, stored: Stored, placement: Placement | None, labels: np
     if placement is None:
         by_class = {name: float(count) for name, count in oil_pixels(run, summary).items() if count}
         return [sighting("oil", by_class, _NOWHERE, _NOWHERE)] if summary.shows_oil else []
-    found = [
+    found: list[tuple[Kind, BaseGeometry, dict[str, float]]] = [
         (kind, *patch)
         for kind in worth_a_look(summary)
         for patch in (_coarse(run, summary, kind) if labels is None else _fine(run, summary, kind, labels))
     ]
     view = placement.of_image(_judged(summary)) if found else _NOWHERE
-    placed = ((kind, pixels, shapely.make_valid(placement.of_image(shape))) for kind, shape, pixels in found)
-    return [sighting(kind, pixels, outline, view.union(outline)) for kind, pixels, outline in placed]
+    return [
+        sighting(kind, pixels, outline := shapely.make_valid(placement.of_image(shape)), view.union(outline))
+        for kind, shape, pixels in found
+    ]
 
 
 def _traced(mask: np.ndarray, offset: tuple[int, int] = (0, 0)) -> BaseGeometry:
@@ -125,7 +127,7 @@ def _fine(run: Run, summary: Summary, kind: Kind, labels: np.ndarray) -> Iterato
     window = slice(top, top + height), slice(left, left + width)
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask[window])
     sizes = stats[:, cv2.CC_STAT_AREA] * (np.arange(len(stats)) > 0)
-    solid = (sizes >= _SPECK_PIXELS).view(np.uint8).take(pieces)
+    solid = (sizes >= _SPECK_PIXELS).view(np.uint8).take(np.asarray(pieces, np.int32))
     reach = _gap_pixels(summary) // 2
     square, margin = np.ones((2 * reach + 1,) * 2, np.uint8), reach + 1
     grown = cv2.dilate(np.pad(solid, margin), square)

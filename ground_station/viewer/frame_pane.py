@@ -12,7 +12,7 @@ from ...core.map_coding import COARSE_NAMES, unpack_coarse
 from ...core.messages import Run, Summary
 from ..archive import Archive, Stored
 from ..link.aircraft import Live
-from ..pictures import class_image, data_url
+from ..pictures import class_image, jpeg_url
 from .widgets import box, set_source
 
 MAX_LAG_FRAMES = 4
@@ -86,5 +86,5 @@ class FramePane:
         if shown:
             self._frame.style(f"aspect-ratio: {shown.summary.columns} / {shown.summary.rows}")
         self._caption.set_text(caption)
-        set_source(self._picture, shown and shown.jpeg and data_url("jpeg", shown.jpeg))
+        set_source(self._picture, jpeg_url(shown and shown.jpeg))
         set_source(self._classes, classes)

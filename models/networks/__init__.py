@@ -45,7 +45,8 @@ ARCHITECTURES = {
         varied_share=0.4, specimen_share=0.3,
     ),
     "arc2": Architecture(
-        lambda sample, classes: Gated(Arc2(sample, classes), sample), Window(patch=PATCH), keeps_bands=True, min_bands=MIN_BANDS,
+        lambda sample, classes: Gated(Arc2(sample, classes), sample), Window(patch=PATCH),
+        keeps_bands=True, min_bands=MIN_BANDS,
         crop=PATCH, batch=4, batches_an_epoch=64, epochs=10, learning_rate=1e-3, weight_decay=0.0,
         varied_share=0.25,
     ),

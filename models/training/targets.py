@@ -23,7 +23,7 @@ class Targets:
         # Beside water and oil, a class such as 'other' may claim what would else be unknown.
         strange = ~(self.is_oil | self.is_water) if self.afloat else np.arange(count + 1) == count
         accepts = np.vstack([np.eye(count, count + 1, dtype=bool), self.is_water, self.is_oil, strange])
-        same_side = (accepts & self.is_oil).any(axis=1)[:, None] == self.is_oil
+        same_side = (accepts & self.is_oil).max(axis=1, keepdims=True) == self.is_oil
         self._accepts, self._same_side = (torch.tensor(table, dtype=torch.float32) for table in (accepts, same_side))
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
