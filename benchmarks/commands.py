@@ -10,9 +10,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from slickwatch.ground_station.receiver import Receiver
+from slickwatch.ground_station.settings import GroundSettings
 from slickwatch.ground_station.station import Station
-from slickwatch.ground_station.store import Store
 
 COMMAND = str(Path(sys.executable).with_name("slickwatch"))
 FRAMES = 400
@@ -32,13 +31,14 @@ def _edge(folder: Path) -> list[str]:
     for number in range(FRAMES):
         for suffix in ("hdr", "img"):
             (long / f"{number}.{suffix}").symlink_to(folder / f"flight/cubes/frame_{number % 12:05d}.{suffix}")
-    line = "edge --source long --model demo --white flight/white.hdr --dark flight/dark.hdr --bind tcp://127.0.0.1:*"
+    line = "edge --source long --model demo --white flight/white.hdr --dark flight/dark.hdr --no-cubes"
+    line += " --bind tcp://127.0.0.1:*"
     started = time.perf_counter()
     with subprocess.Popen([COMMAND, *line.split()], cwd=folder, stdout=subprocess.PIPE, text=True) as edge:
         assert edge.stdout
-        address, first = edge.stdout.readline().split()[-1], time.perf_counter()
-        with closing(Store(folder / "ground")) as store, closing(Receiver(address, Station(store))):
-            while store.frames_received < FRAMES and edge.poll() is None:
+        address, first = edge.stdout.readline().split()[2], time.perf_counter()
+        with closing(Station(GroundSettings(address, data=folder))) as station:
+            while station.records.archive.frame_count < FRAMES and edge.poll() is None:
                 time.sleep(0.01)
         rate = (FRAMES - 1) / (time.perf_counter() - first)
         peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{edge.pid}/status").read_text())[0])

@@ -4,13 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from slickwatch.edge.observation import observe
+from slickwatch.edge.observation import Stamp, observe
 from slickwatch.edge.simulator.canvas import SHAPE
 from slickwatch.edge.simulator.captures import references_of, simulated_cube
 from slickwatch.edge.simulator.layout import OIL_CLASSES
 from slickwatch.edge.simulator.sensor import Sensor
 from slickwatch.edge.simulator.world import World
-from slickwatch.edge.sources.frames import Frame
 from slickwatch.models import Classifier
 from slickwatch.models.training.scores import from_confusion
 
@@ -38,7 +37,7 @@ def measure() -> list[str]:
                         counts[oil] += np.histogram(thickness, (0, *THICKNESS_UM[1:]))[0]
                 if not truth.thickness_um.any():
                     clean_frames += 1
-                    false_frames += observe(0, Frame(cube, 0, truth.pose), found).summary.shows_oil
+                    false_frames += observe(Stamp(0, 0, None, truth.pose), found).summary.shows_oil
         confusion += here
         if oil_scores := from_confusion(here, found.names, found.oil).oil:
             f1s.append(oil_scores.f1)

@@ -11,6 +11,7 @@ class PlainArc2(nn.Module):
     def __init__(self, weights: dict[str, np.ndarray]) -> None:
         """Takes the weights of a Slickwatch Arc2."""
         super().__init__()
+        weights = {name.removeprefix("inner."): value for name, value in weights.items()}
         own = {name: torch.tensor(value) for name, value in weights.items()}
         self.layers = nn.Sequential(
             nn.Conv3d(1, 2, (100, 3, 3)), nn.ReLU(),
