@@ -74,8 +74,9 @@ def _steady(kbit_s: float, glint: float) -> str:
         trial.flying.join()
         return (
             f"| {kbit_s:g} kbit/s, 150 ms each way, oil and glint in every frame ({trial.map_kb:.0f} kB a map) | "
-            f"{len(trial.arrived)} of {trial.count} summaries, the slowest in {max(trial.delays()):.2f} s; the newest is "
-            f"{np.percentile(trial.ages, 95):.2f} s old at the 95th percentile; {held(trial.station)[1]} maps by 4 s after |"
+            f"{len(trial.arrived)} of {trial.count} summaries, the slowest in {max(trial.delays()):.2f} s; "
+            f"the newest is {np.percentile(trial.ages, 95):.2f} s old at the 95th percentile; "
+            f"{held(trial.station)[1]} maps by 4 s after |"
         )
 
 

@@ -28,6 +28,16 @@ class Projection:
     """(rows, columns, 4): red, green, blue and near-infrared reflectance."""
 
 
+def scene_steps(shape: tuple[int, ...]) -> tuple[int, int]:
+    """Between the rows and columns that stand for a frame: at most 20 of each, and whole periods of a sample apart."""
+    return 8 * -(-shape[0] // 160), 8 * -(-shape[1] // 160)
+
+
+def median_features(features: np.ndarray) -> np.ndarray:
+    pixels = features.reshape(-1, features.shape[-1])
+    return np.sort(pixels, axis=0)[len(pixels) // 2]
+
+
 class Projector:
     """A stem fitted to one kind of cube: its shape, bands and calibration."""
 
@@ -62,6 +72,15 @@ class Projector:
             np.array(stem.fill, np.float32),
         )
         self._span, self._dark = read_only(calibration.span), read_only(calibration.dark)
+        self._sparse = tuple(slice(None, None, step) for step in scene_steps(like.data.shape))
+        self._sparse_references = [read_only(values[self._sparse].copy()) for values in (self._span, self._dark)]
+
+    def scene(self, cube: Cube) -> np.ndarray:
+        """The features of a frame's usual pixel."""
+        raw, distrusted = pixel_major(cube.data[self._sparse]), cube.bad_pixels
+        distrusted = None if distrusted is None else distrusted[self._sparse]
+        seen = self._projected(raw, (0, 0), self._sparse_references, (0, 0), raw.shape[:2], distrusted, 1)
+        return median_features(seen.features)
 
     def project(self, cube: Cube, rows: range, columns: range, multiple: int = 1) -> Projection:
         """Project a window of a cube. The features' sides are padded to a multiple."""
@@ -71,16 +90,21 @@ class Projector:
             raw, raw_origin = data, origin
         else:
             raw, raw_origin = pixel_major(data[window]), (0, 0)
-        height, width = len(rows), len(columns)
-        fill = self.stem.fill
+        distrusted, shape = None if cube.bad_pixels is None else cube.bad_pixels[window], (len(rows), len(columns))
+        return self._projected(raw, raw_origin, [self._span, self._dark], origin, shape, distrusted, multiple)
+
+    def _projected(
+        self, raw: np.ndarray, raw_origin: tuple[int, int], references: list[np.ndarray], origin: tuple[int, int],
+        shape: tuple[int, ...], distrusted: np.ndarray | None, multiple: int,
+    ) -> Projection:  # fmt: skip
+        (height, width), (span, dark), fill = shape, references, self.stem.fill
         features = np.empty((height + -height % multiple, width + -width % multiple, len(fill)), np.float32)
         features[height:], features[:, width:] = fill, fill
         energy, residual = np.empty((2, height, width), np.float32)
         colour = np.empty((height, width, 4), np.float32)
         outputs: tuple[Any, ...] = (features, energy, residual, colour)
-        project(read_only(raw), raw_origin, self._span, self._dark, origin, *self._tables, *outputs)
-        if cube.bad_pixels is not None:
-            distrusted = cube.bad_pixels[window]
+        project(read_only(raw), raw_origin, span, dark, origin, *self._tables, *outputs)
+        if distrusted is not None:
             energy[distrusted], features[:height, :width][distrusted] = np.nan, fill
         return Projection(*outputs)
 

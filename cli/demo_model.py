@@ -1,6 +1,9 @@
 """Remake the bundled model: `make model`."""
 
+from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from ..calibration.radiometry import Radiometry
 from ..edge.simulator.captures import pieces
@@ -19,11 +22,14 @@ RANGE_NM = (358, 950)
 def remake(path: Path, worlds: int, epochs: int, progress: Progress) -> None:
     radiometries: dict[object, Radiometry] = {}
     captures = []
-    for cube, labels, references in pieces(range(TRAINING_SEEDS_FROM, TRAINING_SEEDS_FROM + worlds)):
+    for cube, labels, frame, references in pieces(range(TRAINING_SEEDS_FROM, TRAINING_SEEDS_FROM + worlds)):
         if references not in radiometries:
             radiometries[references] = Radiometry.of(*references)
-        captures.append(Capture(cube, labels, radiometries[references]))
+        radiometry = radiometries[references]
+        captures.append(Capture(cube, labels, radiometry, Capture(frame, labels, radiometry)))
     dataset = Dataset(f"{worlds} simulated harbours", CLASSES, captures)
     # The worlds already vary widely, so fewer examples are varied than a crew's would be.
-    recipe = Recipe(epochs=epochs, test_share=0.05, range_nm=RANGE_NM, vary=0.5)
-    save_model(path, train(dataset, recipe, progress))
+    recipe = Recipe(epochs=epochs, test_share=0.05, range_nm=RANGE_NM, vary=0.6, oil_threshold=0.7)
+    model = train(dataset, recipe, progress)
+    # A piece scored alone lacks its frame. `make bench` scores whole frames.
+    save_model(path, replace(model, manifest=msgspec.structs.replace(model.manifest, test=None)))

@@ -22,6 +22,8 @@ class Window(Struct, frozen=True):
     """How far a pixel's class depends on its neighbours."""
     multiple: Annotated[int, Meta(ge=1, le=64)] = 1
     """What the input's sides and origin must be a multiple of."""
+    scene: bool = False
+    """Whether it is given the frame's median features. If not, it gets the stem's fill."""
 
 
 class Thresholds(Struct, frozen=True):

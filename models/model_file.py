@@ -37,7 +37,7 @@ class Model:
     manifest: Manifest
     stem: Stem
     graph: bytes
-    """ONNX, from `features` (batch, rows, columns, features) to `logits` (batch, classes + 1, rows, columns)."""
+    """ONNX, from `features` and perhaps `scene` to `logits`, as `networks` lays them out."""
     weights: dict[str, np.ndarray]
     sample: Sample
     memory: np.ndarray

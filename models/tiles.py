@@ -8,7 +8,7 @@ from ..core import SlickwatchError
 from .manifest import Window
 
 # Small enough for a tile's activations to stay in cache, large enough for its halo to cost little.
-TILE_PIXELS = 45_000
+TILE_PIXELS = 90_000
 _MAX_TILE_COLUMNS = 512
 
 

@@ -19,6 +19,12 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path_factory, monkeypatch):
+    """Commands keep their recordings and data in the folder that they run in."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+
+
 @pytest.fixture(scope="session")
 def public_data():
     folder = Path(os.environ.get("SLICKWATCH_DATA", PUBLIC_DATA))

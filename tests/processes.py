@@ -4,10 +4,11 @@ import json
 import re
 import subprocess
 import sys
-import time
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
+
+from benchmarks.flights import eventually as eventually
 
 COMMAND = str(Path(sys.executable).with_name("slickwatch"))
 
@@ -30,13 +31,13 @@ def refusal(*arguments, cwd=None):
 
 
 @contextmanager
-def serving(*arguments):
+def serving(*arguments, **options):
     """Yields the process and the address on its first line."""
     command = [COMMAND, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options) as process:
         try:
             line = process.stdout.readline()
-            address = re.search(r"\w+://[\d.:]+", line)
+            address = re.search(r"\w+://\S+", line)
             assert address, line + process.stdout.read()
             yield process, address[0]
         finally:
@@ -54,15 +55,3 @@ def get(url):
 
 def get_json(url):
     return json.loads(get(url))
-
-
-def eventually(condition, within_s=60):
-    deadline = time.monotonic() + within_s
-    while time.monotonic() < deadline:
-        try:
-            if result := condition():
-                return result
-        except OSError:
-            pass
-        time.sleep(0.03)
-    raise AssertionError(f"not true within {within_s} s")

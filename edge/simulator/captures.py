@@ -17,7 +17,7 @@ from .layout import CLASSES, OIL_CLASSES
 from .sensor import Sensor
 from .world import Scene, World
 
-_PIECE = 20
+_PIECE = 28
 _SENSORS = 32
 
 
@@ -45,8 +45,11 @@ def write_flight(folder: Path, scene: Scene, frames: int, seed: int) -> None:
         write_poses(partial / "poses.csv", poses)
 
 
-def pieces(seeds: range) -> Iterator[tuple[Cube, np.ndarray, tuple[Cube, Cube]]]:
-    """A few small cubes from each world, with labels and references, drawn so that every class in view gets some."""
+def pieces(seeds: range) -> Iterator[tuple[Cube, np.ndarray, Cube, tuple[Cube, Cube]]]:
+    """A few small cubes from each world, drawn so that every class in view gets some.
+
+    With each come its labels, an even sample of its whole frame, and the references of both.
+    """
     sensors = [Sensor(seed, (_PIECE, _PIECE)) for seed in seeds[:_SENSORS]]
     references = [references_of(sensor) for sensor in sensors]
     for seed in seeds:
@@ -54,6 +57,7 @@ def pieces(seeds: range) -> Iterator[tuple[Cube, np.ndarray, tuple[Cube, Cube]]]
         world, which = World("harbour", seed), seed % len(sensors)
         # The opening is sure to have oil; the rest of the flight has more of everything else.
         truth = world.at(rng.uniform(10, 600) if seed % 2 else rng.uniform(1, 4))
+        frame = simulated_cube(sensors[which].expose(truth.view, step=SHAPE[0] // (_PIECE - 1)), "frame")
         everywhere = np.arange(truth.labels.size)
         classes = [np.flatnonzero(truth.labels == label) for label in np.flatnonzero(np.bincount(truth.labels.ravel()))]
         for among in (everywhere, everywhere, *classes):
@@ -61,4 +65,4 @@ def pieces(seeds: range) -> Iterator[tuple[Cube, np.ndarray, tuple[Cube, Cube]]]
             top, left = np.clip(np.array(centre) - _PIECE // 2, 0, np.array(SHAPE) - _PIECE).tolist()
             counts = sensors[which].expose(truth.view, origin=(top, left))
             labels = truth.labels[top : top + _PIECE, left : left + _PIECE].copy()
-            yield simulated_cube(counts, "piece"), labels, references[which]
+            yield simulated_cube(counts, "piece"), labels, frame, references[which]

@@ -77,9 +77,9 @@ class Sensor:
         white, dark = (self.expose(View.of_panel(self.shape, level), REFERENCE_FRAMES) for level in (1, 0))
         return white, dark
 
-    def expose(self, view: View, averaged: int = 1, origin: tuple[int, int] = (0, 0)) -> np.ndarray:
+    def expose(self, view: View, averaged: int = 1, origin: tuple[int, int] = (0, 0), step: int = 1) -> np.ndarray:
         """Counts (rows, columns, bands) for the part of a view that starts at `origin`."""
-        window = tuple(slice(start, start + side) for start, side in zip(origin, self.shape))
+        window = tuple(slice(start, start + side * step, step) for start, side in zip(origin, self.shape))
         rows = np.stack([a[window] for a in (view.water, view.film, view.cover)], -1, dtype=np.int32)
         fields = (view.covered, view.texture, view.sunlit, view.sky, view.cloud, view.glint)
         weights = np.stack([a[window] for a in fields], -1, dtype=np.float32)

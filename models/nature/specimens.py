@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from . import materials, optics
+from .constants import WATER_ABSORPTION_PER_M
+from .constants import WAVELENGTHS_NM as NM
 from .optics import WATER_MIRROR, log_uniform
 
 WATER, OIL, OTHER = range(3)
@@ -33,6 +35,13 @@ def any_water(rng: np.random.Generator) -> np.ndarray:
     )  # fmt: skip
 
 
+def _milky_water(rng: np.random.Generator) -> np.ndarray:
+    """A shallow lens of fine clay or run-off, too thin for water to absorb all of the near infrared."""
+    absorption = WATER_ABSORPTION_PER_M + log_uniform(rng, 0.3, 30) * np.exp(-(NM - 350) / rng.uniform(20, 70))
+    scattering = log_uniform(rng, 1, 30) * (NM / 550) ** -rng.uniform(0, 1.6)
+    return 0.55 * optics.turbid_layer(absorption, scattering, log_uniform(rng, 0.03, 0.4))[0]
+
+
 def any_sky(rng: np.random.Generator) -> np.ndarray:
     overcast = float(np.clip(rng.uniform(-0.9, 1.3), 0, 1))
     return optics.daylight(rng.uniform(15, 65), log_uniform(rng, 0.04, 0.4), rng.uniform(0.6, 1.6), overcast).zenith
@@ -54,6 +63,7 @@ def draw_specimens(count: int, rng: np.random.Generator) -> Specimens:
     for kind in kinds:
         body, mirror = any_water(rng), WATER_MIRROR
         if kind == WATER:
+            body = _milky_water(rng) if rng.random() < 0.2 else body
             body = body + rng.choice([0, MAX_VEIL], p=[0.3, 0.7]) * np.sqrt(rng.random())
         elif kind == OIL:
             body, mirror = _thick_oil(rng)

@@ -1,6 +1,7 @@
 """The networks, by name.
 
-Each maps (batch, rows, columns, features) to logits (batch, classes + 1, rows, columns). The last is `unknown`.
+Each maps features (batch, rows, columns, features) and a scene (batch, 1, 1, features) to logits
+(batch, classes + 1, rows, columns). The last is `unknown`.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from ..manifest import Window
 from ..model_file import Model
 from .arc2 import MIN_BANDS, PATCH, Arc2
 from .gated import Gated
-from .slicknet import HALO, Slicknet
+from .slicknet import HALO, POOL, Slicknet
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,8 @@ class Architecture:
 
 ARCHITECTURES = {
     "slicknet": Architecture(
-        Slicknet, Window(halo=HALO, multiple=2), keeps_bands=False, min_bands=1,
-        crop=20, batch=48, batches_an_epoch=100, epochs=15, learning_rate=1e-2, weight_decay=0.02,
+        Slicknet, Window(halo=HALO, multiple=POOL), keeps_bands=False, min_bands=1,
+        crop=28, batch=36, batches_an_epoch=100, epochs=15, learning_rate=1e-2, weight_decay=0.02,
         varied_share=0.4, specimen_share=0.3,
     ),
     "arc2": Architecture(

@@ -32,7 +32,7 @@ class Gated(nn.Module):
         super().__init__()
         self.inner, self.gate = inner, Gate(sample)
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor, _scene: Tensor) -> Tensor:
         logits = functional.log_softmax(self.inner(features), 1)
         if self.training:
             # The gate is fitted on its own.

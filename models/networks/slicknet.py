@@ -1,11 +1,12 @@
-"""Our network: a class for every pixel from its own spectrum and about a square metre around it."""
+"""Our network: a class for every pixel from its own spectrum, the metre and a half around it, and its frame."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-HALO = 6
+HALO = 16
+POOL = 4
 
 
 class Slicknet(nn.Module):
@@ -19,26 +20,32 @@ class Slicknet(nn.Module):
         self.register_buffer("whitening", torch.tensor(whitening, dtype=torch.float32))
         # Widths are whole AVX-512 vectors; anything less costs the same.
         narrow = 16 if classes <= 8 else 32
-        wide = 2 * narrow
+        wide = 64
         self.own = nn.Conv2d(len(centre), narrow, 1)
-        # Most of the depth is at half size, where it costs a quarter and the noise is half.
+        # Most of the depth is at a quarter of the size, where it costs a sixteenth and the noise is a quarter.
+        self.pooled = nn.Sequential(nn.AvgPool2d(POOL), nn.Conv2d(len(centre), wide, 1))
+        # A clear film looks like water under a brighter sky, so the frame's usual pixel is evidence. It is
+        # never subtracted, or a slick that fills the frame would vanish.
+        self.scene = nn.Conv2d(len(centre), wide, 1, bias=False)
         self.context = nn.Sequential(
-            nn.AvgPool2d(2), nn.Conv2d(len(centre), wide, 1),
+            nn.ReLU(), nn.Conv2d(wide, wide, 1),
             nn.ReLU(), _surroundings(wide, 1), nn.Conv2d(wide, wide, 1),
             nn.ReLU(), _surroundings(wide, 2), nn.Conv2d(wide, wide, 1),
-            nn.ReLU(), nn.Conv2d(wide, narrow, 1), nn.Upsample(scale_factor=2),
+            nn.ReLU(), nn.Conv2d(wide, narrow, 1), nn.Upsample(scale_factor=POOL, mode="bilinear"),
         )  # fmt: skip
         self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(narrow, narrow, 1), nn.ReLU(), nn.Conv2d(narrow, classes + 1, 1))
 
-    def forward(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor, scene: Tensor) -> Tensor:
         weight, bias = self.whitening[:, :, None, None], -(self.whitening * self.centre).sum(1)
-        planes = functional.conv2d(features.permute(0, 3, 1, 2), weight, bias)
-        return self.head(self.own(planes) + self.context(planes))
+        planes, usual = (functional.conv2d(x.permute(0, 3, 1, 2), weight, bias) for x in (features, scene))
+        return self.head(self.own(planes) + self.context(self.pooled(planes) + self.scene(usual)))
 
 
 def _surroundings(channels: int, reach: int) -> nn.Conv2d:
     """A 3 x 3 filter for each channel. Half start as a mean, which removes noise, and half keep their pixel."""
-    layer = nn.Conv2d(channels, channels, 3, padding=reach, dilation=reach, groups=channels, bias=False)
+    layer = nn.Conv2d(
+        channels, channels, 3, padding=reach, dilation=reach, groups=channels, bias=False, padding_mode="replicate"
+    )
     with torch.no_grad():
         layer.weight.mul_(0.1)
         layer.weight[::2] += 1 / 9

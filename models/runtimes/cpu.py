@@ -21,9 +21,10 @@ def cpu_runtime(model: Model) -> TiledRuntime:
             options.add_free_dimension_override_by_name(axis, size)
         return onnxruntime.InferenceSession(model.graph, options, ["CPUExecutionProvider"])
 
-    def network(features: np.ndarray) -> np.ndarray:
+    def network(features: np.ndarray, scene: np.ndarray) -> np.ndarray:
         try:
-            return np.asarray(session(*features.shape).run(None, {"features": features})[0])
+            opened, given = session(*features.shape), {"features": features, "scene": scene}
+            return np.asarray(opened.run(None, {wanted.name: given[wanted.name] for wanted in opened.get_inputs()})[0])
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
             raise BackendError(f"the network of {model.name} does not run: {error}") from None
 

@@ -4,13 +4,14 @@ It restates the kernel and the decision without leaning on NaN, and tests hold t
 that references change is an input, so new references need no new engine.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from onnx import TensorProto
 
 from ...calibration.layout import pixel_major
-from ...calibration.projector import Projector
+from ...calibration.projector import Projector, scene_steps
 from ...core import Cube
 from ...core.class_map import UNKNOWN
 from ..decision import GLINT_FLATNESS, glinting_labels
@@ -123,13 +124,24 @@ def frame_graph(model: Model, kind: FrameKind, half: bool) -> bytes:
     return g.serialised()
 
 
+def _scene(g: GraphBuilder, model: Model, kind: FrameKind, features: str) -> str:
+    if not model.manifest.window.scene:
+        return g("Reshape", model.stem.fill, [1, 1, 1, -1])
+    steps = scene_steps(kind.shape)
+    count = math.prod(-(-side // step) for side, step in zip(kind.shape, steps))
+    pixels = g("Reshape", g("Slice", features, [0, 0], list(kind.shape[:2]), [0, 1], list(steps)), [count, -1])
+    upper_half = g("TopK", g("Transpose", pixels, perm=[1, 0]), [count - count // 2], axis=1)
+    return g("Reshape", g("ReduceMin", upper_half, axes=[1]), [1, 1, 1, -1])
+
+
 def _by_pixel(g: GraphBuilder, model: Model, kind: FrameKind, half: bool, features: str, seen: str) -> tuple[str, str]:
     """Probabilities (rows, columns, classes), and which pixels are still seen."""
     (rows, columns, _), fill, multiple = kind.shape, model.stem.fill, model.manifest.window.multiple
+    scene = {"scene": _scene(g, model, kind, features)}
     below, beside = -rows % multiple, -columns % multiple
     if below or beside:
         features = g("Add", g("Pad", g("Sub", features, fill), [0, 0, 0, below, beside, 0]), fill)
-    logits = g.network(model.graph, g("Unsqueeze", features, [0]), half)
+    logits = g.network(model.graph, {"features": g("Unsqueeze", features, [0]), **scene}, half)
     logits = g("Transpose", g("Squeeze", logits, [0]), perm=[1, 2, 0])
     return g("Softmax", g("Slice", logits, [0, 0], [rows, columns], [0, 1]), axis=2), seen
 
@@ -152,6 +164,8 @@ def _by_patch(g: GraphBuilder, model: Model, kind: FrameKind, half: bool, featur
             image = g("Gather", image, np.minimum(np.arange(kind.shape[axis]) // patch, count - 1).tolist(), axis=axis)
         return image
 
-    odds = g("Softmax", g("Reshape", g.network(model.graph, cut(features), half), [down * across, -1]), axis=1)
+    odds = g(
+        "Softmax", g("Reshape", g.network(model.graph, {"features": cut(features)}, half), [down * across, -1]), axis=1
+    )
     masked = g("ReduceMean", cut(g("Where", seen, 0.0, 1.0)), axes=[1, 2])
     return spread(odds), g.every(seen, g("LessOrEqual", spread(masked), model.manifest.thresholds.void_share))

@@ -29,7 +29,8 @@ class GraphBuilder:
     def __call__(self, operator: str, *operands: Operand, **attributes: Any) -> str:
         inputs = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
         name = f"{operator}_{len(self._graph.node)}"
-        self._graph.node.append(helper.make_node(operator, inputs, [name], name, **attributes))
+        outputs = [name, f"{name}_places"] if operator == "TopK" else [name]
+        self._graph.node.append(helper.make_node(operator, inputs, outputs, name, **attributes))
         return name
 
     def real(self, value: str) -> str:
@@ -48,7 +49,7 @@ class GraphBuilder:
         self._graph.initializer.append(numpy_helper.from_array(array, name))
         return name
 
-    def network(self, serialised: bytes, features: str, half: bool) -> str:
+    def network(self, serialised: bytes, inputs: dict[str, str], half: bool) -> str:
         """Add a model's network and return its logits, as float32.
 
         With `half` it runs in FP16 after its first layer with weights. That one standardises, by taking
@@ -56,20 +57,20 @@ class GraphBuilder:
         """
         graph = onnx.load_model_from_string(serialised).graph
         weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-        names, unstandardised = {"features": features, "": ""}, {"features"}
+        names, unstandardised = {**inputs, "": ""}, set(inputs)
         for node in graph.node:
             early = not half or node.input[0] in unstandardised
-            inputs = []
+            operands = []
             for place, name in enumerate(node.input):
                 if name not in weights:
-                    inputs.append(names[name])
+                    operands.append(names[name])
                     continue
                 # Resize takes its scales as float32 whatever it resizes.
                 halved = not early and weights[name].dtype == np.float32 and not (node.op_type == "Resize" and place)
-                inputs.append(self._constant(weights[name], np.float16 if halved else weights[name].dtype.type))
+                operands.append(self._constant(weights[name], np.float16 if halved else weights[name].dtype.type))
             (output,) = node.output
             names[output] = self(
-                node.op_type, *inputs, **{a.name: helper.get_attribute_value(a) for a in node.attribute}
+                node.op_type, *operands, **{a.name: helper.get_attribute_value(a) for a in node.attribute}
             )
             if half and early and node.op_type in ("Conv", "Gemm", "MatMul"):
                 names[output] = self("Cast", names[output], to=TensorProto.FLOAT16)

@@ -15,10 +15,10 @@ def torch_runtime(model: Model) -> TiledRuntime:
     # TF32 keeps ten bits of each product, too few for a thin film's contrast.
     torch.backends.cudnn.allow_tf32 = False
 
-    def network(features: np.ndarray) -> np.ndarray:
+    def network(*inputs: np.ndarray) -> np.ndarray:
         try:
             with torch.inference_mode():
-                return module(torch.from_numpy(features).to(device)).contiguous().cpu().numpy()
+                return module(*(torch.from_numpy(x).to(device) for x in inputs)).contiguous().cpu().numpy()
         except RuntimeError as error:
             raise BackendError(f"PyTorch failed on {device}: {error}") from None
 

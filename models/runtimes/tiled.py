@@ -19,8 +19,8 @@ from . import Answer
 class TiledRuntime:
     """Our threads are the only ones: each takes a tile through every step, so no two pools compete."""
 
-    def __init__(self, name: str, model: Model, network: Callable[[np.ndarray], np.ndarray]) -> None:
-        """`network` maps one tile's features, as a batch of one, to logits."""
+    def __init__(self, name: str, model: Model, network: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> None:
+        """`network` maps one tile's features and the scene, as a batch of one, to logits."""
         self.name, self._network, self._window = name, network, model.manifest.window
         self._decide = Decision(model.manifest, model.stem)
         self._threads: int = config.NUMBA_NUM_THREADS  # pyright: ignore[reportAttributeAccessIssue]
@@ -35,11 +35,13 @@ class TiledRuntime:
         shape, window = cube.data.shape[:2], self._window
         answer = np.empty(shape, np.uint8), np.empty(shape, np.float32), np.empty((*shape, 4), np.float32)
 
+        scene = np.array(projector.scene(cube) if window.scene else projector.stem.fill, np.float32, ndmin=4)
+
         def classify(tile: tuple[Span, Span]) -> None:
             rows, columns = tile
             seen = projector.project(cube, rows.read, columns.read, window.multiple)
             features = seen.features[: window.patch, : window.patch] if window.patch > 1 else seen.features
-            logits = self._network(np.ascontiguousarray(features[None]))[0]
+            logits = self._network(np.ascontiguousarray(features[None]), scene)[0]
             for whole, part in zip(answer, (*self._decide(logits, seen), seen.colour)):
                 whole[rows.outer, columns.outer] = part[rows.inner, columns.inner]
 

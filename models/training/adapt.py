@@ -36,10 +36,11 @@ def rehearsal(base: Model, absent: Sequence[int], side: int) -> Callable[[nn.Mod
     def loss(network: nn.Module, features: Tensor) -> Tensor:
         pixels = memory[torch.randint(len(memory), (crops, 1, 1))]
         made = pixels + noise * torch.randn(crops, side, side, memory.shape[1])
+        scenes = pixels if base.manifest.window.scene else torch.tensor(base.stem.fill).float().expand_as(pixels)
         with torch.no_grad():
-            said = teacher(made).argmax(1)
+            said = teacher(made, scenes).argmax(1)
         kept = torch.from_numpy(np.isin(said.numpy(), absent)).to(features.device)
-        log_odds = network(made.to(features.device)).log_softmax(1)
+        log_odds = network(made.to(features.device), scenes.to(features.device)).log_softmax(1)
         return -(log_odds.gather(1, said.to(features.device)[:, None])[:, 0] * kept).mean()
 
     return loss

@@ -21,7 +21,8 @@ from ..networks.gated import Gate
 from .targets import NOTHING, Targets
 
 Progress = Callable[[range], Iterable[int]]
-Batch = tuple[np.ndarray, np.ndarray]
+Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Features, scenes and targets."""
 _TEMPERATURES = np.geomspace(0.5, 4, 37)
 
 
@@ -59,9 +60,9 @@ def fit(
         # Heavy dropout from the start keeps Arc2 from ever telling light oils apart, so it comes in late.
         for layer, share in dropouts.items():
             layer.p = share * min(1, max(0, 3 * step / steps - 1.5))
-        features, wanted = (torch.from_numpy(part).to(device) for part in draw())
+        features, scenes, wanted = (torch.from_numpy(part).to(device) for part in draw())
         optimiser.zero_grad()
-        loss = targets.loss(network(features), wanted)
+        loss = targets.loss(network(features, scenes), wanted)
         (loss + (extra_loss(network, features) if extra_loss else 0)).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
@@ -92,9 +93,10 @@ def _validate(network: nn.Module, batches: Sequence[Batch], device: str) -> tupl
     network.eval()
     logits, wanted = [], []
     with torch.no_grad():
-        for features, targets in batches:
+        for *inputs, targets in batches:
             labelled = torch.from_numpy(targets != NOTHING)
-            logits.append(network(torch.from_numpy(features).to(device)).cpu().permute(0, 2, 3, 1)[labelled][:, :-1])
+            answer = network(*(torch.from_numpy(part).to(device) for part in inputs))
+            logits.append(answer.cpu().permute(0, 2, 3, 1)[labelled][:, :-1])
             wanted.append(torch.from_numpy(targets)[labelled])
     if not sum(map(len, wanted)):
         return None, None, 1.0

@@ -1,7 +1,7 @@
 """Train a network on a dataset and package it as a model."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -19,7 +19,7 @@ from ..class_names import oil_among
 from ..classifier import Classifier
 from ..decision import Decision
 from ..known_answer import margin, period_for, sample_cube
-from ..manifest import FORMAT_VERSION, Manifest, Provenance
+from ..manifest import FORMAT_VERSION, Manifest, Provenance, Window
 from ..model_file import Model, Sample
 from ..networks import Architecture, architecture_named, own_parameters
 from ..networks.gated import Gated
@@ -29,6 +29,7 @@ from .dataset import Dataset, with_classes
 from .examples import Crops, LabelledPixels, commonest
 from .export import to_onnx
 from .fit import Batch, Plan, Progress, fit, fit_gate
+from .scenes import Scenes, teaches_scenes
 from .scores import score
 from .splits import Split, honest_split, random_split
 from .stem_fit import fit_stem
@@ -36,7 +37,7 @@ from .targets import Targets
 from .variation import Variation
 
 _STEM_PIXELS = 30_000
-_MEMORY_VALUES = 2**15
+_MEMORY_VALUES = 2**14
 _VALIDATION_BATCHES = 16
 
 
@@ -91,14 +92,21 @@ def train(
     crops = Crops(parts.train, stem, architecture.crop, parts.cell, rng)
     whole_patch = commonest if architecture.window.patch > 1 else np.asarray
 
+    sees_scene = base.manifest.window.scene if base else name == "slicknet" and teaches_scenes(parts.train, targets)
+    window, scenes = (
+        msgspec.structs.replace(architecture.window, scene=sees_scene),
+        Scenes(parts.train, stem, sees_scene, rng),
+    )
+
     def draw() -> Batch:
-        features, wanted = crops(pixels.draw(architecture.batch))
-        for crop, its_targets, chance in zip(features, wanted, rng.random(len(features)) / max(recipe.vary, 1e-9)):
+        features, wanted = crops(places := pixels.draw(architecture.batch))
+        around = scenes.mixed(places, features)
+        for *example, chance in zip(features, wanted, around, rng.random(len(features)) / max(recipe.vary, 1e-9)):
             if chance < architecture.specimen_share:
-                variation.paste(crop, its_targets)
+                variation.paste(*example)
             elif chance < architecture.specimen_share + architecture.varied_share:
-                variation.vary(crop, its_targets)
-        return features, whole_patch(wanted)
+                variation.vary(*example)
+        return features, around if sees_scene else scenes.own(places), whole_patch(wanted)
 
     epochs = recipe.epochs or architecture.epochs
     identity = hashlib.sha256(repr((recipe, classes, base and base.name)).encode() + fitted.features.tobytes())
@@ -107,8 +115,8 @@ def train(
         identity.hexdigest(),
     )  # fmt: skip
     validation = [
-        (features, whole_patch(wanted))
-        for features, wanted in _validation(parts, stem, architecture, len(classes), rng)
+        (x, scene, whole_patch(wanted))
+        for x, scene, wanted in _validation(parts, stem, architecture, window, classes, rng)
     ]
     kept = base and rehearsal(base, np.flatnonzero(pixels.counts == 0).tolist(), architecture.crop)
     history = fit(network, architecture, plan, draw, validation, targets, rng, progress, kept)
@@ -127,7 +135,7 @@ def train(
         input_scale=None if scale == 1 else scale,
         keeps_bands=stem.keeps_bands,
         darkest=stem.darkest,
-        window=architecture.window,
+        window=window,
         thresholds=msgspec.structs.replace(fitted.thresholds, oil=recipe.oil_threshold),
         trained_on=Provenance(
             dataset.name, simulated, len(parts.train), parts.method, parts.optimistic, len(history), recipe.seed,
@@ -176,13 +184,23 @@ def _split(dataset: Dataset, recipe: Recipe, architecture: Architecture, rng: np
 
 
 def _validation(
-    parts: Split, stem: Stem, architecture: Architecture, classes: int, rng: np.random.Generator
-) -> Sequence[Batch]:
+    parts: Split,
+    stem: Stem,
+    architecture: Architecture,
+    window: Window,
+    classes: Sequence[str],
+    rng: np.random.Generator,
+) -> Iterator[Batch]:
     if not parts.validation:
-        return []
-    pixels = LabelledPixels(parts.validation, classes, rng)
+        return
+    pixels, scenes = (
+        LabelledPixels(parts.validation, len(classes), rng),
+        Scenes(parts.validation, stem, window.scene, rng),
+    )
     crops = Crops(parts.validation, stem, architecture.crop, parts.cell, rng)
-    return [crops(pixels.draw(architecture.batch, evenness=0), holes=False) for _ in range(_VALIDATION_BATCHES)]
+    for _ in range(_VALIDATION_BATCHES):
+        features, wanted = crops(places := pixels.draw(architecture.batch, evenness=0), holes=False)
+        yield features, scenes.own(places), wanted
 
 
 def _known_answer(
@@ -194,8 +212,10 @@ def _known_answer(
     drawn = rng.integers(len(spectra) // (50 if manifest.window.patch > 1 else 1) or 1, size=period**2)
     reflectance = spectra[np.sort(drawn)].reshape(period, period, -1).astype(np.float32)
     cube = sample_cube(stem, reflectance, manifest.window)
-    seen = Projectors(stem, 1).for_cube(cube, Radiometry(scale=1)).project(cube, range(cube.rows), range(cube.columns))
+    projector = Projectors(stem, 1).for_cube(cube, Radiometry(scale=1))
+    seen = projector.project(cube, range(cube.rows), range(cube.columns))
+    scene = np.array(projector.scene(cube) if manifest.window.scene else stem.fill, np.float32, ndmin=4)
     with torch.no_grad():
-        logits = network(torch.from_numpy(seen.features[None]))[0].contiguous().numpy()
+        logits = network(torch.from_numpy(seen.features[None]), torch.from_numpy(scene))[0].contiguous().numpy()
     inner = (slice(edge, edge + period),) * 2
     return Sample(reflectance, *(answer[inner] for answer in Decision(manifest, stem)(logits, seen)))

@@ -1,5 +1,7 @@
 """Show a network more than its captures hold: other light, water and noise, and things that it must not name."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -24,6 +26,7 @@ class Variation:
         self._to_features = None if stem.keeps_bands else (stem.weights[:, None] * stem.basis).astype(np.float32)
         self._noise = (1 / stem.weights if stem.keeps_bands else np.ones(len(stem.fill))).astype(np.float32)
         self._usual_level = float(np.median(np.abs(spectra).mean(axis=1)))
+        self._normals = rng.standard_normal(2**22, np.float32)
         self._days: tuple[np.ndarray, np.ndarray] | None = None
         nm = stem.wavelengths_nm
         if targets.afloat and nm is not None and nm.min() > 330 and nm.max() < 1050:
@@ -75,17 +78,20 @@ class Variation:
                 shows[label] = np.clip(through, 0, 1), 1.9
         return self.features(days - today), shows.astype(np.float32)
 
-    def vary(self, features: np.ndarray, targets: np.ndarray) -> None:
-        """One crop, in place. `targets` broadcasts to its pixels."""
+    def vary(self, features: np.ndarray, targets: np.ndarray, scene: np.ndarray) -> None:
+        """One crop and its scene, in place. `targets` broadcasts to its pixels."""
         rng = self._rng
         if self._days:
             changes, shows = self._days
-            share = np.float32(min(1, rng.uniform(0, 1.6)))
-            features += shows[targets] @ (share * changes[rng.integers(len(changes))])
-        features *= np.float32(log_uniform(rng, 0.87, 1.15))
+            change = np.float32(min(1, rng.uniform(0, 1.6))) * changes[rng.integers(len(changes))]
+            features += shows[targets] @ change
+            scene += change.sum(axis=0)
+        light = np.float32(log_uniform(rng, 0.87, 1.15))
+        features *= light
+        scene *= light
         features += self._grain(features.shape, rng.uniform(0, 1.2))
 
-    def paste(self, features: np.ndarray, targets: np.ndarray) -> None:
+    def paste(self, features: np.ndarray, targets: np.ndarray, scene: np.ndarray) -> None:
         """Make a crop a specimen, in place. Something solid may cover only a part."""
         if not len(self.codes):
             return
@@ -103,10 +109,17 @@ class Variation:
         if self.codes[at] == self._targets.other and rng.random() < 0.6:
             down, across = np.indices((side, side)) - rng.uniform(0, side, (2, 1, 1))
             covered = down * rng.normal() + across * rng.normal() > 0
+        elif (chance := rng.random()) < 0.75:
+            # It fills the frame, or lies among anything.
+            usual = at if chance < 0.45 else rng.integers(len(self.codes))
+            scene[:] = self._bodies[usual] + self._mirrored[usual]
         features[covered], targets[covered] = specimen[covered], self.codes[at]
 
     def _grain(self, shape: tuple[int, ...], size: float) -> np.ndarray:
-        return self._rng.standard_normal(shape, np.float32) * (np.float32(size) * self._noise)
+        """From a random place in a table, which is many times quicker than drawing it."""
+        count = math.prod(shape)
+        start = self._rng.integers(len(self._normals) - count)
+        return self._normals[start : start + count].reshape(shape) * (np.float32(size) * self._noise)
 
 
 def _strangers(spectra: np.ndarray, stem: Stem, rng: np.random.Generator) -> np.ndarray:

@@ -9,12 +9,12 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from slickwatch.core import SlickwatchError
 from slickwatch.core.link import checked_address
 from slickwatch.core.map_coding import COARSE_NAMES, pack_coarse, pack_map, unpack_coarse, unpack_map
-from slickwatch.core.messages import DOWN, BadMessage, Down, Summary, decode, encode
+from slickwatch.core.messages import DOWN, BadMessage, Down, Result, Summary, decode, encode
 from slickwatch.core.pose import Pose
 
-LARGEST = Summary(
-    2**40, 1.8e9, Pose(51.3, 4.3, 60.1, 1.1, 2.2, 3.3), 8192, 8192, (2**20,) * 66, 2**20, 0.004, bytes(256)
-)
+POSE = Pose(51.3, 4.3, 60.1, 1.1, 2.2, 3.3)
+SUMMARY = Summary(2**30, 1e4, 1.8e9, POSE, 410, 410, (2**12,) * 66, 2**17, 0.004, bytes(256), 0.5, "a" * 12)
+LARGEST = Result(0, SUMMARY, 1e4)
 label_images = arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=90), elements=st.integers(0, 3))
 
 

@@ -94,7 +94,7 @@ def test_any_size_is_classified(capture, shape):
 
 
 def test_oil_split_between_types_beats_water(classifier):
-    logits = np.log(np.array([0.19, 0.17, 0.18, 0.16, 0.001], np.float32))[:, None, None]
+    logits = np.log(np.array([0.19, 0.17, 0.18, 0.16, 0.001, 1e-9], np.float32))[:, None, None]
     ones = np.ones((1, 1), np.float32)
     decide = Decision(classifier.model.manifest, classifier.model.stem)
     seen = Projection(ones, ones, ones * 0, np.zeros((1, 1, 4), np.float32))

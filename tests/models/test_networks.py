@@ -37,7 +37,7 @@ def test_the_exported_graph_is_the_network(name):
     count = 164 if architecture.keeps_bands else 16
     network = architecture.build(sample(count), 5)
     session = onnxruntime.InferenceSession(to_onnx(network, architecture.window, count))
-    features = torch.rand(3, *((45, 45) if architecture.window.patch > 1 else (22, 34)), count) * 0.3
-    np.testing.assert_allclose(
-        session.run(None, {"features": features.numpy()})[0], network(features).detach(), atol=1e-4
-    )
+    side = architecture.window.patch if architecture.window.patch > 1 else 32
+    given = {"features": torch.rand(3, side, side, count) * 0.3, "scene": torch.rand(3, 1, 1, count)}
+    logits = session.run(None, {wanted.name: given[wanted.name].numpy() for wanted in session.get_inputs()})[0]
+    np.testing.assert_allclose(logits, network(*given.values()).detach(), atol=1e-4)

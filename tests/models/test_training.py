@@ -9,29 +9,18 @@ from benchmarks import indian_pines
 from benchmarks.paper import NumpyCalibration, PlainArc2, patch_classes
 from slickwatch.calibration.radiometry import Radiometry
 from slickwatch.core import Cube, SlickwatchError
-from slickwatch.edge.simulator.captures import references_of, simulated_cube
-from slickwatch.edge.simulator.layout import CLASSES
-from slickwatch.edge.simulator.sensor import Sensor
-from slickwatch.edge.simulator.world import World
 from slickwatch.models import Classifier
 from slickwatch.models.class_names import oil_among
-from slickwatch.models.manifest import Window
-from slickwatch.models.training.dataset import Capture, Dataset, load_dataset
+from slickwatch.models.training.dataset import Capture, load_dataset
 from slickwatch.models.training.scores import from_confusion
-from slickwatch.models.training.splits import split
+from slickwatch.models.training.splits import honest_split
 from slickwatch.models.training.train import Recipe, train
+from tests.models import every_network
 
 
 @pytest.fixture(scope="module")
 def tanks():
-    sensor, world = Sensor(7, (140, 140)), World("tanks", 7)
-    references = references_of(sensor)
-    radiometry = Radiometry.of(*references)
-    captures = [
-        Capture(simulated_cube(sensor.expose(truth.view), "tank"), truth.labels[:140, :140], radiometry)
-        for truth in map(world.frame, range(16))
-    ]
-    return Dataset("tanks", CLASSES[:4], captures), *references
+    return every_network.tanks()
 
 
 @pytest.fixture(scope="module")
@@ -58,8 +47,9 @@ def test_arc2_flies_with_the_classes_of_the_plain_network(tanks, arc2):
     with Classifier(arc2, white=white, dark=dark) as classifier:
         labels = classifier.classify(replace(white, data=data)).labels
     expected = patch_classes(plain, calibrate(data))[np.ix_(nearest_patch, nearest_patch)] + 1
-    assert len(np.unique(expected)) > 1
-    assert (labels == expected).mean() > 0.999
+    named = (labels > 0) & (labels < 5)
+    assert len(np.unique(expected[named])) > 1
+    assert np.array_equal(labels[named], expected[named])
 
 
 def test_a_patch_is_void_once_a_quarter_of_it_is_masked(tanks, arc2):
@@ -80,8 +70,8 @@ def test_slicknet_beats_an_svm_on_indian_pines_in_separate_squares():
 
 def test_one_scene_is_split_in_squares_with_a_gap_and_keeps_every_class():
     labels = np.load(indian_pines.LABELS)
-    dataset = Dataset("", tuple("abcdefghijklmnop"), [Capture(Cube(np.zeros((145, 145, 1))), labels, Radiometry())])
-    parts = split(dataset, 0.2, Window(), np.random.default_rng(0))
+    captures = [Capture(Cube(np.zeros((145, 145, 1))), labels, Radiometry())]
+    parts = honest_split(captures, 16, 0.2, 1, np.random.default_rng(0))
     training, test = parts.train[0].labels, parts.test[0].labels
     assert len(np.unique(training)) == 17
     assert 0.1 < (test > 0).sum() / (labels > 0).sum() < 0.3

@@ -1,0 +1,114 @@
+"""Against servers on this machine."""
+
+import email
+import json
+import shutil
+import socket
+import subprocess
+import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from aiosmtpd.controller import Controller
+from msgspec.structs import replace
+from paho.mqtt import client as mqtt
+
+from benchmarks.flights import RUN, Aloft, Slick, deliver, observations
+from slickwatch.core import SlickwatchError
+from slickwatch.ground_station import notifier
+from slickwatch.ground_station.settings import GroundSettings
+from slickwatch.ground_station.station import Station
+from tests.processes import eventually
+
+OIL = list(observations([(0, 0, 0), (0, 0, 0.25)], [Slick(0, 0, 9)]))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@pytest.fixture
+def webhook(monkeypatch):
+    monkeypatch.setattr(notifier, "FIRST_RETRY_S", 0.1)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.posts.append(
+                (server.status, self.path, json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            )
+            self.send_response(server.posts[-1][0])
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.posts, server.status = [], 200
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield server
+        server.shutdown()
+
+
+def test_the_outbox_retries_outlasts_a_restart_and_keeps_no_password(opened, aircraft, webhook, tmp_path):
+    webhook.status = 503
+    url = f"json://crew:hunter2@127.0.0.1:{webhook.server_port}/hook"
+    settings = GroundSettings(aircraft.address, data=tmp_path, notify=(url,))
+    with closing(Station(settings)) as station:
+        deliver(aircraft, station, OIL)
+        eventually(lambda: len(webhook.posts) > 1 and station.notifier.failing)
+    webhook.status = 200
+    station = opened(Station(settings))
+    eventually(lambda: station.records.log.latest(action="notify"))
+    (body,) = [body for status, _, body in webhook.posts if status == 200]
+    assert "Incident 1, probable: diesel, 9 m²" in body["message"]
+    assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_a_replay_alerts_on_the_page_alone(opened, webhook, tmp_path):
+    aircraft, url = opened(Aloft(replace(RUN, replay_frames=2))), f"json://127.0.0.1:{webhook.server_port}"
+    station = opened(Station(GroundSettings(aircraft.address, data=tmp_path, notify=(url,))))
+    deliver(aircraft, station, OIL)
+    assert station.records.log.waiting()[0].text.startswith("REPLAY")
+    assert (station.records.db.rows("SELECT * FROM outbox"), webhook.posts) == ([], [])
+
+
+def test_mail_and_chat_and_markup_stays_text(opened, webhook, tmp_path):
+    class Inbox(list):
+        async def handle_DATA(self, _server, _session, envelope):
+            self.append(email.message_from_bytes(envelope.content))
+            return "250 OK"
+
+    (server := Controller(inbox := Inbox(), "127.0.0.1", free_port())).start()
+    aircraft = opened(Aloft(replace(RUN, classes=("water", "<b>oil", "crude"), oil=("<b>oil", "crude"))))
+    mail = f"mailto://127.0.0.1:{server.port}?from=drone@example.org&to=crew@example.org"
+    urls = (mail, f"mmost://127.0.0.1:{webhook.server_port}/abc123")
+    deliver(aircraft, opened(Station(GroundSettings(aircraft.address, data=tmp_path, notify=urls))), OIL)
+    eventually(lambda: inbox and webhook.posts)
+    server.stop()
+    parts = {part.get_content_type(): part.get_payload(decode=True) for part in inbox[0].walk()}
+    assert b"&lt;b&gt;oil" in parts["text/html"]
+    assert "Incident 1" in webhook.posts[0][2]["text"]
+
+
+def test_mqtt(opened, aircraft, tmp_path):
+    if not (program := shutil.which("mosquitto") or shutil.which("/usr/sbin/mosquitto")):
+        pytest.skip("mosquitto is not installed")
+    port, heard, listener = free_port(), [], mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+    with subprocess.Popen([program, "-p", str(port)]) as broker:
+        try:
+            eventually(lambda: listener.connect("127.0.0.1", port) == 0)
+            listener.on_subscribe, listener.on_message = (
+                lambda *_: heard.append(b""),
+                lambda *a: heard.append(a[2].payload),
+            )
+            listener.subscribe("port/oil")
+            eventually(lambda: listener.loop(0.05) == 0 and heard)
+            settings = GroundSettings(aircraft.address, data=tmp_path, notify=(f"mqtt://127.0.0.1:{port}/port/oil",))
+            deliver(aircraft, opened(Station(settings)), OIL)
+            assert b"Incident 1" in eventually(lambda: listener.loop(0.05) == 0 and heard[-1])
+        finally:
+            broker.terminate()
+
+
+def test_a_bad_address_is_refused_without_being_repeated(tmp_path):
+    with pytest.raises(SlickwatchError, match=r"^address 1 under 'notify' is not one that Apprise can send to$"):
+        Station(GroundSettings(data=tmp_path, notify=("nonsense://secret",)))

@@ -1,0 +1,34 @@
+"""A model of each network, for checks that must hold whatever it has learnt."""
+
+from dataclasses import replace
+from functools import cache
+from unittest import mock
+
+from slickwatch.calibration.radiometry import Radiometry
+from slickwatch.edge.simulator.captures import references_of, simulated_cube
+from slickwatch.edge.simulator.layout import CLASSES
+from slickwatch.edge.simulator.sensor import Sensor
+from slickwatch.edge.simulator.world import World
+from slickwatch.models.networks import ARCHITECTURES
+from slickwatch.models.training.dataset import Capture, Dataset
+from slickwatch.models.training.train import Recipe, train
+
+NETWORKS = list(ARCHITECTURES)
+
+
+@cache
+def tanks(side=140, count=16, seed=7):
+    sensor, world = Sensor(seed, (side, side)), World("tanks", seed)
+    references = references_of(sensor)
+    radiometry = Radiometry.of(*references)
+    captures = [
+        Capture(simulated_cube(sensor.expose(truth.view), "tank"), truth.labels[:side, :side], radiometry)
+        for truth in map(world.frame, range(count))
+    ]
+    return Dataset("tanks", CLASSES[:4], captures), *references
+
+
+@cache
+def briefly_trained(name):
+    with mock.patch.dict(ARCHITECTURES, {name: replace(ARCHITECTURES[name], batches_an_epoch=4, batch=4)}):
+        return train(tanks(50, 4)[0], Recipe(name, epochs=1, test_share=0))
