@@ -60,7 +60,7 @@ class Downlink:
                 authenticator = ThreadAuthenticator(context)
                 authenticator.start()
                 stack.callback(authenticator.stop)
-                authenticator.configure_curve_callback("*", _Admitted(keys))
+                authenticator.configure_curve_callback("slickwatch", _Admitted(keys))
                 self._socket.curve_secretkey, self._socket.curve_server = z85.encode(bytes.fromhex(keys.secret)), True
                 self._socket.zap_domain = b"slickwatch"
             try:

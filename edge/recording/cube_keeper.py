@@ -106,7 +106,7 @@ class CubeKeeper:
         if moved is None:
             return summary.frame - last.frame >= COVER_EVERY_FRAMES[0]
         *centre, weight = moved @ (shape[1] / 2, shape[0] / 2, 1)
-        return weight <= 0 or np.abs(np.array(centre) / weight / shape[::-1] - 0.5).max() >= COVER_STEP
+        return bool(weight <= 0 or np.abs(np.array(centre) / weight / shape[::-1] - 0.5).max() >= COVER_STEP)
 
     def _fits(self, item: _Waiting) -> bool:
         floor = self._floors[2 if item.near_oil else item.covers]

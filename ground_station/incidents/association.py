@@ -13,7 +13,7 @@ from .sighting import DRIFT_M_S, Sighting, beside, followed_by
 MAX_DRIFT_S = 1200.0
 """After this long, only oil in the same place is the same slick."""
 NEXT_LOOK_S = 2.0
-_TWIN_RATIO, _SIMILAR_RATIO = 1.3, 2.5
+_TWIN_RATIO, _SIMILAR_RATIO = 1.4, 2.5
 
 
 def absorbed(known: Sequence[Sighting], new: Sequence[Sighting]) -> list[Sighting]:
@@ -94,4 +94,4 @@ def _drifts(unclaimed: dict[int, Sighting], at: int, young: Sighting) -> Iterato
         # Two slicks that lie still never show that one has left its place, or that the other has only just come.
         moved = any(a.view.intersection(b.outline).area > b.outline.area / 2 for a, b in ((old, young), (young, old)))
         twins = old.whole and young.whole and ratio <= _TWIN_RATIO
-        yield gap_m / reach_m[place], next_look or moved or twins, at, numbers[place]
+        yield gap_m / reach_m[place], moved or twins or (next_look and 2 * gap_m <= reach_m[place]), at, numbers[place]

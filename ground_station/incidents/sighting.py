@@ -56,6 +56,8 @@ class Sighting(Struct, frozen=True, eq=False):
     largest_share: float
     """Of a frame."""
     looks: int = 1
+    stitched: bool = False
+    """Whether the outline comes from several looks, each with its own error of pose."""
     clean_looks: int = 0
     """Of the same pass, since the last look."""
     gone_s: float | None = None
@@ -138,7 +140,9 @@ def _shaped(earlier: Sighting, later: Sighting) -> Sighting:
     both_views = earlier.view.union(later.view).simplify(0.1)
     view = both_views if same_pass else later.view
     if earlier.whole and later.whole and later.last.since(earlier.placed) <= PASS_S:
-        return replace(max(earlier, later, key=lambda s: (not s.coarse, s.outline.area)), view=view)
+        return replace(max(earlier, later, key=lambda s: (not s.coarse, not s.stitched, s.outline.area)), view=view)
+    if earlier.whole and same_pass and later.stitched and not earlier.stitched and new.area <= 2 * old.area:
+        return replace(earlier, view=view)
     rest = old.difference(later.view)
     if later.whole and rest.area <= 2.5 * new.area:
         return replace(later, view=view)
@@ -148,4 +152,4 @@ def _shaped(earlier: Sighting, later: Sighting) -> Sighting:
     outline = _joined(new, rest)
     placed = earlier.placed if rest.area > 0.1 * outline.area else later.placed
     whole = lies_within(outline, both_views, 0.3)
-    return replace(later, outline=outline, view=both_views, whole=whole, placed=placed)
+    return replace(later, outline=outline, view=both_views, whole=whole, placed=placed, stitched=True)

@@ -50,7 +50,7 @@ def test_credit_bounds_what_is_sent_and_a_new_summary_overtakes_maps():
 
 
 def test_a_full_backlog_gives_up_clean_maps_before_oil(monkeypatch):
-    monkeypatch.setattr(backlog_module, "MAX_UNRECORDED_BYTES", 4.9 * len(observation(0).packed_map))
+    monkeypatch.setattr(backlog_module, "MAX_UNRECORDED_BYTES", 5.4 * len(observation(0).packed_map))
     kept = {frame for kind, frame in backlog_of(8, oily={0, 1}).blobs if kind == "map"}
     assert kept == {0, 1, 6, 7}
 

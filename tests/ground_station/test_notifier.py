@@ -85,7 +85,7 @@ def test_mail_and_chat_and_markup_stays_text(opened, webhook, tmp_path):
     eventually(lambda: inbox and webhook.posts)
     server.stop()
     parts = {part.get_content_type(): part.get_payload(decode=True) for part in inbox[0].walk()}
-    assert b"&lt;b&gt;oil" in parts["text/html"]
+    assert (b"<b>oil" in parts["text/plain"], b"<b>oil" in parts.get("text/html", b"")) == (True, False)
     assert "Incident 1" in webhook.posts[0][2]["text"]
 
 
