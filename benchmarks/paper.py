@@ -1,4 +1,4 @@
-"""The oil paper's pipeline as it is written: NumPy calibration, 81 patches, PyTorch's 3D convolutions."""
+"""The papers' pipelines as they are written: NumPy calibration, patches, and PyTorch's 3D convolutions."""
 
 import numpy as np
 import torch
@@ -7,38 +7,55 @@ from torch import nn
 PATCH = 45
 
 
-class PlainArc2(nn.Module):
+class PlainArc(nn.Module):
     def __init__(self, weights: dict[str, np.ndarray]) -> None:
-        """Takes the weights of a Slickwatch Arc2."""
+        """Takes the weights of a Slickwatch Arc1 or Arc2, whose shapes say which it is."""
         super().__init__()
         weights = {name.removeprefix("inner."): value for name, value in weights.items()}
-        own = {name: torch.tensor(value) for name, value in weights.items()}
+        shapes = {name[:-7]: value.shape for name, value in weights.items() if name.endswith(".weight")}
+        convolutions = {n: nn.Conv3d(s[1], s[0], s[2:]) for n, s in shapes.items() if n.startswith("convolutions")}
+        dense = {n: nn.Linear(*s[::-1]) for n, s in shapes.items() if n.startswith("dense")}
+        for name, layer in (convolutions | dense).items():
+            layer.load_state_dict({part: torch.tensor(weights[f"{name}.{part}"]) for part in ("weight", "bias")})
+        first, second, last = dense.values()
         self.layers = nn.Sequential(
-            nn.Conv3d(1, 2, (100, 3, 3)), nn.ReLU(),
-            nn.Conv3d(2, 4, (30, 3, 3)), nn.ReLU(),
-            nn.Conv3d(4, 8, (30, 3, 3)), nn.ReLU(),
-            nn.MaxPool3d(2, 3), nn.Flatten(),
-            nn.Linear(own["dense.0.weight"].shape[1], 256), nn.ReLU(), nn.Dropout(0.6),
-            nn.Linear(256, 128), nn.Dropout(0.6),
-            nn.Linear(128, len(own["dense.5.bias"])),
+            *(layer for convolution in convolutions.values() for layer in (convolution, nn.ReLU())),
+            nn.MaxPool3d(2, 3) if len(convolutions) == 3 else nn.Identity(), nn.Flatten(),
+            first, nn.ReLU(), nn.Dropout(0.6), second, nn.Dropout(0.6), last,
         )  # fmt: skip
-        theirs = {
-            0: "first.plain",
-            2: "second.plain",
-            4: "third.plain",
-            8: "dense.0",
-            11: "dense.3",
-            13: "dense.5",
-        }
-        self.layers.load_state_dict(
-            {f"{place}.{part}": own[f"{name}.{part}"] for place, name in theirs.items() for part in ("weight", "bias")}
-        )
         self.centre, self.spread = weights["centre"], weights["spread"]
         self.eval()
 
     def forward(self, patches: torch.Tensor) -> torch.Tensor:
         """From standardised reflectance (batch, rows, columns, bands) to logits."""
         return self.layers(patches.permute(0, 3, 1, 2)[:, None].contiguous())
+
+
+class PlainClay(nn.Module):
+    """The clay paper's network on one 25 x 25 x 30 patch at a time."""
+
+    def __init__(self, weights: dict[str, np.ndarray]) -> None:
+        super().__init__()
+        volumes = [nn.Conv3d(*pair, 3) for pair in ((1, 8), (8, 16), (16, 16), (16, 32))]
+        planes = [nn.Conv2d(*pair, 3) for pair in ((704, 32), (32, 16), (16, 8))]
+        own = [torch.tensor(value) for name, value in weights.items() if name.startswith("inner.")]
+        self.layers = nn.Sequential(
+            *(layer for convolution in volumes for layer in (convolution, nn.ReLU())),
+            nn.Flatten(1, 2), nn.BatchNorm2d(704, 1e-3),
+            *(layer for convolution in planes for layer in (convolution, nn.ReLU())),
+            nn.Flatten(), nn.BatchNorm1d(968, 1e-3), nn.Dropout(0.25), nn.Linear(968, 64), nn.ReLU(), nn.Dropout(0.25),
+            nn.Linear(64, len(own[-1])),
+        ).eval()  # fmt: skip
+        state = self.layers.state_dict()
+        self.layers.load_state_dict({k: v.reshape(state[k].shape) for k, v in zip(state, own, strict=True)})
+        self._mixing, self._offset = weights["front.mixing"][:, :, 0, 0].T, weights["front.offset"]
+
+    def classes(self, reflectance: np.ndarray, places: np.ndarray) -> np.ndarray:
+        padded = np.pad(reflectance @ self._mixing + self._offset, ((12, 12), (12, 12), (0, 0)), "edge")
+        patches = np.array([padded[row : row + 25, column : column + 25] for row, column in places], np.float32)
+        with torch.inference_mode():
+            batches = torch.from_numpy(patches).permute(0, 3, 1, 2)[:, None].split(64)
+            return torch.cat([self.layers(batch.contiguous()).argmax(1) for batch in batches]).numpy()
 
 
 class NumpyCalibration:
@@ -56,7 +73,7 @@ class NumpyCalibration:
         return (raw.astype(np.float32) - self._dark) * self._gain
 
 
-def patch_classes(network: PlainArc2, reflectance: np.ndarray) -> np.ndarray:
+def patch_classes(network: PlainArc, reflectance: np.ndarray) -> np.ndarray:
     down, across = (side // PATCH for side in reflectance.shape[:2])
     grid = reflectance[: down * PATCH, : across * PATCH].reshape(down, PATCH, across, PATCH, -1).swapaxes(1, 2)
     with torch.inference_mode():

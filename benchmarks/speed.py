@@ -16,7 +16,7 @@ from slickwatch.models import Classifier
 from slickwatch.models.training.dataset import Capture, Dataset
 from slickwatch.models.training.train import Recipe, train
 
-from .paper import PATCH, NumpyCalibration, PlainArc2, patch_classes
+from .paper import PATCH, NumpyCalibration, PlainArc, patch_classes
 
 ROUNDS = 7
 _TURN_S = 0.5
@@ -48,7 +48,7 @@ def measure() -> list[str]:
     # Four frames in turn, so that none is still in cache.
     frames = cubes[8:]
     arc2, slicknet = (Classifier(model, white=white, dark=dark) for model in (arc2_model, "demo"))
-    plain, calibrate = PlainArc2(arc2_model.weights), NumpyCalibration(white.data, dark.data)
+    plain, calibrate = PlainArc(arc2_model.weights), NumpyCalibration(white.data, dark.data)
     standardise = NumpyCalibration(white.data, dark.data, plain.centre, plain.spread)
     library = np.array([calibrate(frame.data).mean(axis=(0, 1)) for frame in frames])
     ms = median_ms(

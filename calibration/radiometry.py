@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from ..core import Cube, SlickwatchError
-from .references import Calibration, Panel, fitted, from_references, same_exposure, sampled
+from ..core import Cube, SlickwatchError, read_cube
+from .references import Calibration, Panel, fitted, from_references, panel_of, same_exposure, sampled
 
 MAX_MEDIAN_REFLECTANCE = 2.0
 
@@ -32,6 +33,14 @@ class Radiometry:
         if scale is not None:
             raise SlickwatchError("give either references or a scale, not both")
         return Radiometry(from_references(white, dark, white_dark, panel))
+
+    @staticmethod
+    def from_files(
+        white: Path | None, dark: Path | None, scale: float | None, usual_scale: float | None = None,
+        white_dark: Path | None = None, panel: str | None = None,
+    ) -> "Radiometry":  # fmt: skip
+        cubes = [path and read_cube(path) for path in (white, dark, white_dark)]
+        return Radiometry.of(cubes[0], cubes[1], scale, usual_scale, cubes[2], panel_of(panel or 1))
 
     def scale_of(self, cube: Cube) -> float | None:
         """The scale that applies to a cube, or None where references do. Refuses a cube that neither can serve."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core import Cube
-from ..core.envi import write_envi
+from ..core.cube_files import write_cube
 from .kernel import calibrate
 from .layout import pixel_major, read_only
 from .references import Calibration
@@ -37,8 +37,14 @@ def reflectance_rows(cube: Cube, calibration: Calibration, start: int, stop: int
     return out
 
 
-def write_reflectance(header: Path, cube: Cube, calibration: Calibration) -> None:
+def write_reflectance(path: Path, cube: Cube, calibration: Calibration) -> None:
     starts = range(0, cube.rows, _ROWS_AT_ONCE)
     wavelengths_nm = calibration.wavelengths_nm if cube.wavelengths_nm is None else cube.wavelengths_nm
-    like = replace(cube, wavelengths_nm=wavelengths_nm, bad_bands=tuple({*cube.bad_bands, *calibration.bad_bands}))
-    write_envi(header, like, (reflectance_rows(cube, calibration, start, start + _ROWS_AT_ONCE) for start in starts))
+    like = replace(
+        cube,
+        wavelengths_nm=wavelengths_nm,
+        scale=None,
+        no_data=None,
+        bad_bands=tuple({*cube.bad_bands, *calibration.bad_bands}),
+    )
+    write_cube(path, like, (reflectance_rows(cube, calibration, start, start + _ROWS_AT_ONCE) for start in starts))

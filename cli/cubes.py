@@ -18,8 +18,8 @@ from .options import (
     Seed,
     White,
     WhiteDark,
-    radiometry_from,
     report,
+    shares_of,
 )  # fmt: skip
 
 
@@ -45,6 +45,7 @@ def info(
     import msgspec
 
     from ..core import read_cube
+    from ..core.band_files import band_files
     from ..models.model_file import is_model, read_manifest
 
     if is_model(path):
@@ -53,7 +54,7 @@ def info(
             {"kind": "model", **{key: value for key, value in facts.items() if as_json or key != "history"}}, as_json
         )
         return
-    if path.is_dir():
+    if path.is_dir() and not band_files(path):
         from ..core.recording import Recording
 
         report({"kind": "recording", **Recording(path).facts(check)}, as_json)
@@ -82,15 +83,15 @@ def calibrate(
     white_dark: WhiteDark = None,
     panel: Panel = None,
 ) -> None:
-    """Write a cube's reflectance as ENVI, with NaN where it is saturated or its reference is unusable."""
+    """Write a cube's reflectance as .hdr or .tif, with NaN where it is saturated or its reference is unusable."""
+    from ..calibration.radiometry import Radiometry
     from ..calibration.reflectance import write_reflectance
     from ..core import read_cube
-    from ..core.cube_files import files_of
-    from ..core.envi import data_path_for
+    from ..core.cube_files import files_of, files_to_write
     from ..core.outputs import refuse_overwrite
 
-    cube, radiometry = read_cube(raw), radiometry_from(white, dark, None, None, white_dark, panel)
-    refuse_overwrite([output, data_path_for(output)], files_of(raw, white, dark, white_dark))
+    cube, radiometry = read_cube(raw), Radiometry.from_files(white, dark, None, None, white_dark, panel)
+    refuse_overwrite(files_to_write(output), files_of(raw, white, dark, white_dark))
     write_reflectance(output, cube, radiometry.calibration_for(cube))
     echo(f"Wrote {output}")
 
@@ -108,27 +109,24 @@ def classify(
     as_json: AsJson = False,
 ) -> None:
     """Write a cube's class map as a GeoTIFF, and print each class's share of it."""
-    import numpy as np
-
-    from ..core import SlickwatchError, read_cube
-    from ..core.cube_files import TIFF_SUFFIXES, files_of
-    from ..core.label_files import write_labels
+    from ..calibration.radiometry import Radiometry
+    from ..core import read_cube
+    from ..core.cube_files import files_of
+    from ..core.label_files import refuse_other_than_tiff, write_labels
     from ..core.outputs import refuse_overwrite
     from ..models import Classifier
 
-    if output.suffix.lower() not in TIFF_SUFFIXES:
-        raise SlickwatchError(f"{output} must end in .tif")
+    refuse_other_than_tiff(output)
     cube = read_cube(source)
     with Classifier(model, backend=backend.value if backend else "cpu") as classifier:
         usual_scale = classifier.model.manifest.input_scale
-        classifier.radiometry = radiometry_from(white, dark, scale, usual_scale, white_dark, panel)
+        classifier.radiometry = Radiometry.from_files(white, dark, scale, usual_scale, white_dark, panel)
         refuse_overwrite([output], [Path(model), *files_of(source, white, dark, white_dark)])
         class_map = classifier.classify(cube)
     trained_on_simulation = classifier.model.manifest.trained_on.simulated
     simulated = trained_on_simulation or cube.simulated
     write_labels(output, class_map.labels, class_map.names, class_map.oil, cube.georeference, simulated)
-    counts = np.bincount(class_map.labels.ravel(), minlength=len(class_map.names))
-    shares = dict(zip(class_map.names, (counts / counts.sum()).tolist()))
+    shares = shares_of(class_map.labels, class_map.names)
     report(
         {"output": str(output), "model_trained_on_simulation": trained_on_simulation, "shares": shares},
         as_json,

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from . import cubes, flight, ground, models, playing
+from . import cubes, flight, ground, minerals, models, playing
 
 app = typer.Typer(
     help="Find oil on water in hyperspectral cubes, on a drone or from files.",
@@ -17,7 +17,8 @@ app = typer.Typer(
 for command in (
     playing.demo, flight.edge, ground.ground, flight.doctor, flight.reference, flight.exposure, flight.keys,
     playing.replay, playing.extract, ground.export, ground.report, cubes.simulate, cubes.info, cubes.calibrate,
-    cubes.classify, models.train, models.evaluate,
+    cubes.classify, models.train, models.evaluate, models.sweep, minerals.correct, minerals.match,
+    minerals.features,
 ):  # fmt: skip
     app.command()(command)
 app.command(hidden=True)(models.remake_demo_model)
@@ -46,8 +47,14 @@ def _explained(error: Exception) -> str:
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    if isinstance(error, ModuleNotFoundError) and error.name in ("torch", "onnx", "pytorch_optimizer"):
-        return f"training needs {error.name}; install Slickwatch's 'train' extra"
+    if isinstance(error, ModuleNotFoundError) and error.name in (
+        "torch",
+        "onnx",
+        "pytorch_optimizer",
+        "matplotlib",
+        "distributed",
+    ):
+        return f"this needs {error.name}; install Slickwatch's 'train' extra"
     # Typer's usage errors have no public base class.
     if format_message := getattr(error, "format_message", None):
         return format_message()

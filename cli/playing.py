@@ -1,5 +1,6 @@
 """Commands that need no aircraft: the demo, and recordings."""
 
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -58,15 +59,29 @@ def replay(
 
 
 def extract(
-    recording: RecordingPath,
+    recording: Annotated[Path, Argument(help="A recording or, with --incidents, a folder of them.")],
     output: Annotated[Path, Option("--output", "-o", help="A new or empty folder.")],
     first: Annotated[int, Option(min=0, help="The first frame.")] = 0,
     last: Annotated[int | None, Option(min=0, help="The last frame.")] = None,
+    incidents: Annotated[
+        Path | None, Option(help="A ground station's folder: take its confirmed and dismissed incidents, with labels.")
+    ] = None,
 ) -> None:
-    """Write a recording's raw cubes as ENVI, with their references and poses."""
-    from ..core.recording import Recording
-    from ..edge.recording.extract import extract
+    """Write a recording's cubes as ENVI, with their references and poses, for other software or for training."""
+    from ..core.recording import Recording, recordings_in
+    from ..edge.recording.extract import Wanted, extract
 
-    opened = Recording(recording)
-    frames = [frame for frame in sorted(opened.cubes) if first <= frame <= (frame if last is None else last)]
-    echo(f"Wrote {extract({opened: dict.fromkeys(frames)}, output)} cubes to {output}")
+    if incidents:
+        from ..ground_station.handover.lessons import lessons
+        from ..ground_station.records import Records
+
+        by_run = {r.results.run.id: r for r in map(Recording, recordings_in(recording) or [recording]) if r.results.run}
+        labelled: dict[Recording, dict] = {}
+        with closing(Records(incidents)) as records:
+            for run, frame, *labels in lessons(records, lambda run, n: run in by_run and n in by_run[run].cubes):
+                labelled.setdefault(by_run[run], {})[frame] = tuple(labels)
+        wanted: Wanted = labelled
+    else:
+        opened = Recording(recording)
+        wanted = {opened: dict.fromkeys(n for n in sorted(opened.cubes) if first <= n <= (n if last is None else last))}
+    echo(f"Wrote {extract(wanted, output)} cubes to {output}")

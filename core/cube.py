@@ -36,6 +36,8 @@ class Cube:
     """Since 1970 UTC."""
     bad_pixels: np.ndarray | None = None
     """bool (rows, columns): where the camera distrusts its own values."""
+    fwhm_nm: np.ndarray | None = None
+    """Each band's width."""
 
     def __post_init__(self) -> None:
         check_layout(self.name, self.data.shape, self.data.dtype)
@@ -43,6 +45,8 @@ class Cube:
             raise SlickwatchError(f"{self.name} has an exposure of {self.exposure_ms:g} ms")
         if self.bad_pixels is not None and self.bad_pixels.shape != self.data.shape[:2]:
             raise SlickwatchError(f"the quality layer of {self.name} is not the cube's size")
+        if self.fwhm_nm is not None and not (np.shape(self.fwhm_nm) == (self.bands,) and np.min(self.fwhm_nm) > 0):
+            object.__setattr__(self, "fwhm_nm", None)
         if self.wavelengths_nm is None:
             return
         wavelengths = np.asarray(self.wavelengths_nm, np.float64)
@@ -79,6 +83,15 @@ def check_layout(name: str, shape: tuple[int, ...], dtype: np.dtype, *, mapped: 
         )
     if not mapped and rows * columns * bands * dtype.itemsize > MAX_UNMAPPED_BYTES:
         raise SlickwatchError(f"{name} unpacks to over {MAX_UNMAPPED_BYTES >> 30} GB; save it uncompressed")
+
+
+def widths_nm(widths: list[float], centres: list[float], centres_nm: np.ndarray | None) -> np.ndarray | None:
+    """Widths are in the unit of the centres."""
+    return (
+        None
+        if centres_nm is None or not (widths and max(centres))
+        else np.array(widths) * centres_nm.max() / max(centres)
+    )
 
 
 def in_nanometres(values: list[float], unit: str) -> np.ndarray | None:

@@ -3,23 +3,33 @@
 import mmap
 import os
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from .cube import Cube
-from .envi import envi_files, read_envi
+from .band_files import band_files
+from .cube import Cube, check_layout, in_nanometres
+from .envi import data_path_for, envi_files, read_envi, write_envi
 from .errors import SlickwatchError
+from .matlab import read_matlab, split_variable
 
 TIFF_SUFFIXES = (".tif", ".tiff")
-CUBE_SUFFIXES = (".hdr", ".npy", *TIFF_SUFFIXES)
+_SINGLE_FILES = (".npy", ".mat", *TIFF_SUFFIXES)
+CUBE_SUFFIXES = (".hdr", *_SINGLE_FILES)
 
 
 def read_cube(path: str | os.PathLike[str]) -> Cube:
-    """Open an ENVI, TIFF or .npy cube. It is memory-mapped unless it is compressed."""
-    path = Path(path)
+    """Open an ENVI, TIFF, .mat or .npy cube, or a folder with a TIFF a band. It is memory-mapped if it can be."""
+    path, variable = split_variable(Path(path))
+    if path.is_dir() and (bands := band_files(path)):
+        return _stacked(path, list(bands.values()))
     if not path.is_file():
         raise SlickwatchError(f"{path} is a folder, not a cube" if path.is_dir() else f"{path} does not exist")
+    if path.suffix.lower() == ".mat":
+        data, wavelengths = read_matlab(path, 3, variable)
+        return Cube(data, in_nanometres(wavelengths, "") if wavelengths else None, str(path))
     if path.suffix.lower() in TIFF_SUFFIXES:
         from .geotiff import read_geotiff
 
@@ -31,6 +41,35 @@ def read_cube(path: str | os.PathLike[str]) -> Cube:
     return read_envi(path)
 
 
+def _stacked(folder: Path, files: list[Path]) -> Cube:
+    first = read_cube(files[0])
+    check_layout(str(folder), (first.rows, first.columns, len(files)), first.data.dtype, mapped=False)
+    data, centres = np.empty((len(files), first.rows, first.columns), first.data.dtype), []
+    for band, plane in enumerate(map(read_cube, files)):
+        if (plane.data.shape, plane.data.dtype) != ((first.rows, first.columns, 1), first.data.dtype):
+            raise SlickwatchError(f"{plane.name} is not one band of the size and type of {first.name}")
+        data[band] = plane.data[:, :, 0]
+        centres += [] if plane.wavelengths_nm is None else plane.wavelengths_nm.tolist()
+    nm = np.array(centres) if len(centres) == len(files) else None
+    return replace(first, data=data.transpose(1, 2, 0), wavelengths_nm=nm, name=str(folder), fwhm_nm=None)
+
+
+def files_to_write(path: Path) -> list[Path]:
+    if path.suffix.lower() not in (".hdr", *TIFF_SUFFIXES):
+        raise SlickwatchError(f"{path} must end in .hdr or .tif")
+    return [path, data_path_for(path)] if path.suffix.lower() == ".hdr" else [path]
+
+
+def write_cube(path: Path, like: Cube, blocks: Iterable[np.ndarray]) -> None:
+    """As ENVI or GeoTIFF, by its name. The blocks are rows of float32."""
+    if path.suffix.lower() in TIFF_SUFFIXES:
+        from .geotiff import write_geotiff
+
+        write_geotiff(path, like, blocks)
+    else:
+        write_envi(path, like, blocks)
+
+
 def read_npy(path: Path) -> np.ndarray:
     try:
         return np.asarray(np.lib.format.open_memmap(path, "r"))
@@ -40,8 +79,16 @@ def read_npy(path: Path) -> np.ndarray:
 
 def files_of(*cubes: Path | None) -> list[Path]:
     """Every file that some cubes are stored in."""
-    single = (".npy", *TIFF_SUFFIXES)
-    return [file for path in cubes if path for file in ([path] if path.suffix.lower() in single else envi_files(path))]
+    found = []
+    for path in (split_variable(path)[0] for path in cubes if path):
+        found += (
+            band_files(path).values()
+            if path.is_dir()
+            else [path]
+            if path.suffix.lower() in _SINGLE_FILES
+            else envi_files(path)
+        )
+    return found
 
 
 def in_name_order(folder: Path) -> list[Path]:

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from .cube import Cube, Georeference, check_layout, in_nanometres
+from .cube import Cube, Georeference, check_layout, in_nanometres, widths_nm
 from .errors import SlickwatchError
 from .outputs import written_whole
 from .tables import utc_seconds
 
 MAX_HEADER_BYTES = 2**20
 SIMULATOR = "Slickwatch simulator"
-DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".cube", ".hyspex")
+DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".cube", ".hyspex", ".sli", ".lib")
 TYPES = {
     1: "u1",
     2: "i2",
@@ -70,7 +70,7 @@ def envi_files(path: Path) -> tuple[Path, Path]:
         headers = [Path(stem + end) for stem in (str(path), str(path.with_suffix(""))) for end in (".hdr", ".HDR")]
         header = next((name for name in headers if name.is_file()), None)
         if header is None:
-            raise SlickwatchError(f"{path} is not a TIFF or .npy file and has no ENVI header beside it")
+            raise SlickwatchError(f"{path} is not a TIFF, .mat or .npy file and has no ENVI header beside it")
         return header, path
     stem = str(path.with_suffix(""))
     found: list[Path] = []
@@ -84,20 +84,24 @@ def envi_files(path: Path) -> tuple[Path, Path]:
     return path, found[0]
 
 
-def read_envi(path: Path) -> Cube:
-    header, data_path = envi_files(path)
+def header_fields(header: Path) -> dict[str, str]:
     if header.stat().st_size > MAX_HEADER_BYTES:
         raise SlickwatchError(f"{header} is over {MAX_HEADER_BYTES >> 20} MB, too long for an ENVI header")
+    return parse_header(header.read_text("utf-8-sig", errors="replace"))
+
+
+def read_envi(path: Path) -> Cube:
+    header, data_path = envi_files(path)
     try:
-        fields = parse_header(header.read_text("utf-8-sig", errors="replace"))
-        data = _values(fields, data_path)
-        wavelengths = _numbers(fields, "wavelength")
+        fields = header_fields(header)
+        data, wavelengths = values_of(fields, data_path), _numbers(fields, "wavelength")
+        nm = in_nanometres(wavelengths, fields.get("wavelength units", "")) if wavelengths else None
         good = _numbers(fields, "bbl")
         if good and len(good) != data.shape[2]:
             raise ValueError(f"'bbl' lists {len(good)} bands of {data.shape[2]}")
         return Cube(
             data,
-            in_nanometres(wavelengths, fields.get("wavelength units", "")) if wavelengths else None,
+            nm,
             name=str(path),
             scale=_number(fields, "reflectance scale factor"),
             no_data=_number(fields, "data ignore value"),
@@ -106,6 +110,7 @@ def read_envi(path: Path) -> Cube:
             simulated=fields.get("sensor type") == SIMULATOR,
             exposure_ms=_number(fields, "exposure ms"),
             acquired_s=utc_seconds(fields.get("acquisition time", "")),
+            fwhm_nm=widths_nm(_numbers(fields, "fwhm"), wavelengths, nm),
         )
     except ValueError as error:
         raise SlickwatchError(f"{header} is not a usable ENVI header: {error}") from None
@@ -134,7 +139,7 @@ def _count(fields: dict[str, str], key: str, default: int | None = None) -> int:
     return int(number)
 
 
-def _values(fields: dict[str, str], path: Path) -> np.ndarray:
+def values_of(fields: dict[str, str], path: Path) -> np.ndarray:
     shape = tuple(_count(fields, key) for key in ("lines", "samples", "bands"))
     code, offset = _count(fields, "data type"), _count(fields, "header offset", 0)
     if code not in TYPES:
@@ -197,6 +202,12 @@ def write_envi(header: Path, like: Cube, blocks: Iterable[np.ndarray] | None = N
         if like.wavelengths_nm is not None:
             fields["wavelength units"] = "Nanometers"
             fields["wavelength"] = _listed(f"{value:.10g}" for value in like.wavelengths_nm)
+        if like.fwhm_nm is not None:
+            fields["fwhm"] = _listed(f"{value:.6g}" for value in like.fwhm_nm)
+        if like.no_data is not None:
+            fields["data ignore value"] = like.no_data
+        if like.scale is not None:
+            fields["reflectance scale factor"] = like.scale
         if like.simulated:
             fields["sensor type"] = SIMULATOR
         if like.exposure_ms is not None:

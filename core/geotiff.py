@@ -1,8 +1,9 @@
 """TIFF and GeoTIFF cubes, through GDAL."""
 
+import math
 import re
 import warnings
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from .cube import Cube, Georeference, check_layout, in_nanometres
 from .errors import SlickwatchError
+from .outputs import written_whole
 
 
 @contextmanager
@@ -62,11 +64,37 @@ def read_geotiff(path: Path) -> Cube:
         return Cube(
             data,
             _wavelengths(dataset),
+            fwhm_nm=_listed(dataset.tags().get("fwhm_nm", "")),
+            bad_bands=tuple(
+                int(band) - 1 for band in _listed(dataset.tags().get("bad_bands", "")) if 0 < band <= shape[2]
+            ),
+            simulated="SIMULATED" in dataset.tags(),
             name=str(path),
             scale=1 / dataset.scales[0] if scaled else None,
             no_data=dataset.nodata,
             georeference=georeference_of(dataset),
         )
+
+
+def _listed(text: str) -> np.ndarray:
+    return np.array(re.findall(r"\d+(?:\.\d*)?", text), np.float64)
+
+
+def write_geotiff(path: Path, like: Cube, blocks: Iterable[np.ndarray]) -> None:
+    """Blocks of float32 rows, which take a cube's shape, wavelengths and place. It can be memory-mapped."""
+    profile = {"driver": "GTiff", "width": like.columns, "height": like.rows, "count": like.bands, "dtype": "float32"}
+    profile |= {"nodata": math.nan, "interleave": "pixel", "photometric": "minisblack", **placed(like.georeference)}
+    with written_whole(path) as partial, opened(partial, "w", **profile) as dataset:
+        for band, nm in enumerate([] if like.wavelengths_nm is None else like.wavelengths_nm, 1):
+            dataset.update_tags(band, wavelength=f"{nm:.10g}", wavelength_units="Nanometers")
+        tags = {"fwhm_nm": [] if like.fwhm_nm is None else like.fwhm_nm, "bad_bands": np.add(like.bad_bands, 1)}
+        dataset.update_tags(
+            **{name: " ".join(f"{v:g}" for v in values) for name, values in tags.items() if len(values)}
+        )
+        dataset.update_tags(**({"SIMULATED": "made from simulated data"} if like.simulated else {}))
+        top = 0
+        for block in blocks:
+            dataset.write(block.transpose(2, 0, 1), window=((top, top := top + len(block)), (0, like.columns)))
 
 
 def _mapped(path: Path, shape: tuple[int, ...]) -> np.ndarray | None:

@@ -11,9 +11,15 @@ from .cube import Georeference, check_layout
 from .cube_files import TIFF_SUFFIXES, read_cube, read_npy
 from .errors import SlickwatchError
 from .geotiff import opened, placed
+from .matlab import read_matlab, split_variable
 from .outputs import written_whole
 
-LABEL_SUFFIXES = (*TIFF_SUFFIXES, ".png", ".npy", ".hdr")
+LABEL_SUFFIXES = (*TIFF_SUFFIXES, ".png", ".npy", ".mat", ".hdr")
+
+
+def refuse_other_than_tiff(path: Path) -> None:
+    if path.suffix.lower() not in TIFF_SUFFIXES:
+        raise SlickwatchError(f"{path} must end in .tif")
 
 
 def write_labels(
@@ -25,7 +31,7 @@ def write_labels(
     simulated: bool = False,
 ) -> None:
     rows, columns = labels.shape
-    profile = {"driver": "GTiff", "width": columns, "height": rows, "count": 1, "dtype": "uint8", "nodata": 0}
+    profile = {"driver": "GTiff", "width": columns, "height": rows, "count": 1, "dtype": labels.dtype.name, "nodata": 0}
     with (
         written_whole(path) as partial,
         opened(partial, "w", compress="deflate", **profile, **placed(georeference)) as dataset,
@@ -40,14 +46,19 @@ def write_labels(
 def read_labels(path: Path) -> tuple[np.ndarray, dict[int, str]]:
     """Whole numbers (rows, columns), 0 where unlabelled, and the names that the file gives them."""
     names: dict[int, str] = {}
+    path, variable = split_variable(path)
     if not path.is_file():
         raise SlickwatchError(f"{path} does not exist")
     if path.suffix.lower() == ".npy":
         values = np.atleast_3d(read_npy(path))
+    elif path.suffix.lower() == ".mat":
+        values = np.atleast_3d(read_matlab(path, 2, variable)[0])
     elif path.suffix.lower() in (*TIFF_SUFFIXES, ".png"):
         with opened(path) as dataset:
             check_layout(str(path), (*dataset.shape, dataset.count), np.dtype(dataset.dtypes[0]), mapped=False)
-            values = dataset.read(masked=True).filled(0).transpose(1, 2, 0)
+            # A PNG's transparent colour is a label like any other.
+            values = dataset.read() if dataset.driver == "PNG" else dataset.read(masked=True).filled(0)
+            values = values.transpose(1, 2, 0)
             try:
                 names = msgspec.json.decode(dataset.tags().get("CLASS_NAMES", "{}"), type=dict[int, str])
             except msgspec.DecodeError as error:

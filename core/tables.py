@@ -34,6 +34,8 @@ def utc_seconds(text: str) -> float | None:
 class Row:
     place: str
     cells: dict[str, str]
+    titles: dict[str, str]
+    """Each column's name as it was typed."""
 
     def number(self, column: str, low: float, high: float) -> float | None:
         """None for an empty cell."""
@@ -51,25 +53,29 @@ class Row:
 
 
 def read_table(path: Path, required: Collection[str]) -> list[Row]:
-    """The rows under the first line that names every required column. Names are matched in any case."""
+    """The rows under the first line that names every required column. Those are patterns, in any case."""
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise SlickwatchError(f"{path} is over {MAX_TABLE_BYTES >> 20} MB")
     lines = path.read_text("utf-8-sig", errors="replace").split("\n")
     try:
         for start, line in enumerate(lines[:50]):
             for delimiter in _DELIMITERS:
-                names = [
-                    re.sub(r"\W+", "_", name.lower()).strip("_")
-                    for name in next(csv.reader([line], delimiter=delimiter), [])
+                titles = [
+                    title.strip() for title in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
                 ]
-                if set(required) <= set(names):
-                    return _rows(path, names, lines, start + 1, delimiter)
+                names = [re.sub(r"\W+", "_", title.lower()).strip("_") for title in titles]
+                if len(names) > 1 and all(any(re.fullmatch(wanted, name) for name in names) for wanted in required):
+                    return _rows(path, names, dict(zip(names, titles)), lines, start + 1, delimiter)
     except csv.Error as error:
         raise SlickwatchError(f"{path} is not a UTF-8 CSV file: {error}") from None
-    raise SlickwatchError(f"{path} has no line that names the columns {', '.join(required)}; it must be UTF-8 CSV")
+    raise SlickwatchError(
+        f"{path} has no line that names the columns {', '.join(required).replace('.*', '')}; it must be UTF-8 CSV"
+    )
 
 
-def _rows(path: Path, names: list[str], lines: list[str], start: int, delimiter: str) -> list[Row]:
+def _rows(
+    path: Path, names: list[str], titles: dict[str, str], lines: list[str], start: int, delimiter: str
+) -> list[Row]:
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise SlickwatchError(f"{path} has two columns named {repeated[0]}")
     rows, reader = [], csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
@@ -78,5 +84,5 @@ def _rows(path: Path, names: list[str], lines: list[str], start: int, delimiter:
         if any(cells[len(names) :]):
             raise SlickwatchError(f"{place} has {len(cells)} values under {len(names)} columns")
         if any(cells) and not cells[0].startswith("#"):
-            rows.append(Row(place, dict(zip(names, cells))))
+            rows.append(Row(place, dict(zip(names, cells)), titles))
     return rows

@@ -15,6 +15,7 @@ from ..core.keys import read_keys
 from ..core.messages import Answer, Command, Run
 from ..core.pose import Pose
 from ..core.recording import recordings_in
+from ..core.sun import sun_elevation_deg
 from ..models import Classifier
 from ..models.model_file import Model, model_bytes
 from . import systemd
@@ -32,7 +33,6 @@ from .settings import EdgeSettings
 from .sources.camera import Camera
 from .sources.choice import open_source
 from .sources.frames import Frame, Source
-from .surroundings import sun_elevation_deg
 from .telemetry import Fix, open_telemetry
 from .vitals import Vitals
 

@@ -1,6 +1,5 @@
 """What the crew should know of the board and the light."""
 
-import math
 import re
 from collections import deque
 from contextlib import suppress
@@ -23,19 +22,6 @@ def temperature_c(root: Path = THERMAL_ZONES) -> float | None:
             if re.match(r"tj|cpu|gpu|x86_pkg", (zone / "type").read_text(), re.IGNORECASE):
                 found.append(int((zone / "temp").read_text()) / 1000)
     return max((value for value in found if -60 < value < 200), default=None)
-
-
-def sun_elevation_deg(lat: float, lon: float, time_s: float) -> float:
-    """To about 0.1 degrees, by the Astronomical Almanac's low-precision formulae."""
-    days = (time_s - 946_728_000) / 86_400
-    anomaly = math.radians(357.528 + 0.9856003 * days)
-    longitude = math.radians(280.460 + 0.9856474 * days + 1.915 * math.sin(anomaly) + 0.020 * math.sin(2 * anomaly))
-    tilt, north = math.radians(23.439 - 4e-7 * days), math.radians(lat)
-    declination = math.asin(math.sin(tilt) * math.sin(longitude))
-    ascension = math.atan2(math.cos(tilt) * math.sin(longitude), math.cos(longitude))
-    hour = math.radians(280.46062 + 360.98564737 * days + lon) - ascension
-    sine = math.sin(north) * math.sin(declination) + math.cos(north) * math.cos(declination) * math.cos(hour)
-    return math.degrees(math.asin(max(-1, min(1, sine))))
 
 
 def water_mask(class_map: ClassMap, step: int = 1) -> np.ndarray:

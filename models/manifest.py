@@ -24,6 +24,19 @@ class Window(Struct, frozen=True):
     """What the input's sides and origin must be a multiple of."""
     scene: bool = False
     """Whether it is given the frame's median features. If not, it gets the stem's fill."""
+    unpadded: bool = False
+    """Whether its answer lacks the halo. An image's edge pixels are then repeated to make one."""
+
+
+class Features(Struct, frozen=True):
+    """The channels that a network reads: the stem's bands, principal components by number, and ratios."""
+
+    bands: bool = True
+    components: tuple[int, ...] = ()
+    ratios: tuple[str, ...] = ()
+
+    def count(self, bands: int) -> int:
+        return bands * self.bands + len(self.components) + len(self.ratios)
 
 
 class Thresholds(Struct, frozen=True):
@@ -102,6 +115,7 @@ class Manifest(Struct, frozen=True):
     trained_on: Provenance
     test: Scores | None = None
     history: tuple[Epoch, ...] = ()
+    features: Features | None = None
 
     def __post_init__(self) -> None:
         if len({*self.classes, UNKNOWN, UNSEEN}) != len(self.classes) + 2:

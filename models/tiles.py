@@ -10,6 +10,8 @@ from .manifest import Window
 # Small enough for a tile's activations to stay in cache, large enough for its halo to cost little.
 TILE_PIXELS = 90_000
 _MAX_TILE_COLUMNS = 512
+# The 3D networks hold hundreds of values a pixel.
+_DEEP_SIDE = 130
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Span:
         """What is written, within what is read."""
         return slice(self.write.start - self.read.start, self.write.stop - self.read.start)
 
+    def lacking(self, halo: int) -> tuple[int, int]:
+        """How much of a halo lies beyond the image, before and after."""
+        return halo - (self.write.start - self.read.start), halo - (self.read.stop - self.write.stop)
+
     @property
     def outer(self) -> slice:
         """What is written, within the image."""
@@ -36,8 +42,9 @@ def tiles(shape: tuple[int, ...], window: Window, threads: int) -> list[tuple[Sp
         if min(rows, columns) < window.patch:
             raise SlickwatchError(f"a {rows} x {columns} image is smaller than the model's {window.patch}-pixel patch")
         return list(product(_patches(rows, window.patch), _patches(columns, window.patch)))
-    across = math.ceil(columns / _MAX_TILE_COLUMNS)
-    down = math.ceil(rows * columns / across / TILE_PIXELS)
+    most_columns, most_pixels = (_DEEP_SIDE, _DEEP_SIDE**2) if window.unpadded else (_MAX_TILE_COLUMNS, TILE_PIXELS)
+    across = math.ceil(columns / most_columns)
+    down = math.ceil(rows * columns / across / most_pixels)
     down = min(down + -down % threads, math.ceil(rows / 32))
     return list(product(_strips(rows, down, window), _strips(columns, across, window)))
 

@@ -10,15 +10,14 @@ import numpy as np
 from ...calibration.reference_set import ReferenceSet
 from ...calibration.reflectance import write_reflectance
 from ...core import SlickwatchError
-from ...core.class_map import map_names
 from ...core.envi import write_envi
 from ...core.label_files import write_labels
 from ...core.outputs import refuse_full_folder, written_whole
 from ...core.pose import Pose
 from ...core.recording import Recording
 
-Wanted = Mapping[Recording, Mapping[int, np.ndarray | None]]
-"""Frames, each with its label image or None."""
+Wanted = Mapping[Recording, Mapping[int, tuple[np.ndarray, tuple[str, ...]] | None]]
+"""Frames, each perhaps with a label image and its names."""
 
 
 def write_poses(path: Path, poses: Iterable[Pose | None]) -> None:
@@ -52,11 +51,8 @@ def extract(wanted: Wanted, folder: Path) -> int:
                 write_envi(header, cube)
                 for role, reference in references.cubes.items() if references and not poses else ():
                     write_envi(partial / f"{role}.hdr", reference)
-            if (labels := wanted[recording][summary.frame]) is not None:
-                run = recording.run
-                write_labels(
-                    partial / "labels" / f"{name}.tif", labels, map_names(run.classes), run.oil, None, run.simulated
-                )
+            if labelled := wanted[recording][summary.frame]:
+                write_labels(partial / "labels" / f"{name}.tif", *labelled, recording.run.oil, None, cube.simulated)
             poses.append(summary.pose)
         if not poses:
             raise SlickwatchError("none of those frames has its cube in the recording")

@@ -1,6 +1,6 @@
 """Simulated captures with their truth: whole frames on disk, or small ones from many worlds in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..recording.extract import write_poses
 from .canvas import SHAPE
 from .layout import CLASSES, OIL_CLASSES
 from .sensor import Sensor
-from .world import Scene, World
+from .world import Scene, Truth, World
 
 _PIECE = 28
 _SENSORS = 32
@@ -45,9 +45,12 @@ def write_flight(folder: Path, scene: Scene, frames: int, seed: int) -> None:
         write_poses(partial / "poses.csv", poses)
 
 
-def pieces(seeds: range) -> Iterator[tuple[Cube, np.ndarray, Cube, tuple[Cube, Cube]]]:
+def pieces(
+    seeds: range, hard: Callable[[Truth], list[np.ndarray]] = lambda _: []
+) -> Iterator[tuple[Cube, np.ndarray, Cube, tuple[Cube, Cube]]]:
     """A few small cubes from each world, drawn so that every class in view gets some.
 
+    `hard` may ask for more, each from among some pixels.
     With each come its labels, an even sample of its whole frame, and the references of both.
     """
     sensors = [Sensor(seed, (_PIECE, _PIECE)) for seed in seeds[:_SENSORS]]
@@ -60,7 +63,7 @@ def pieces(seeds: range) -> Iterator[tuple[Cube, np.ndarray, Cube, tuple[Cube, C
         frame = simulated_cube(sensors[which].expose(truth.view, step=SHAPE[0] // (_PIECE - 1)), "frame")
         everywhere = np.arange(truth.labels.size)
         classes = [np.flatnonzero(truth.labels == label) for label in np.flatnonzero(np.bincount(truth.labels.ravel()))]
-        for among in (everywhere, everywhere, *classes):
+        for among in (everywhere, everywhere, *classes, *hard(truth)):
             centre = np.unravel_index(rng.choice(among), SHAPE)
             top, left = np.clip(np.array(centre) - _PIECE // 2, 0, np.array(SHAPE) - _PIECE).tolist()
             counts = sensors[which].expose(truth.view, origin=(top, left))

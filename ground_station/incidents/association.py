@@ -20,21 +20,21 @@ def absorbed(known: Sequence[Sighting], new: Sequence[Sighting]) -> list[Sightin
     """`new` were seen together, after all of `known`. What they do not touch comes back as the same object."""
     if not new:
         return list(known)
-    untouched, touched = dict(enumerate(known)), []
-    for olds, news in _overlapping(known, new):
+    pool, touched = dict(enumerate(known)), []
+    for at, (olds, news) in enumerate(_overlapping(known, new), len(known)):
         later = reduce(beside, news)
-        touched.append(followed_by(reduce(beside, map(untouched.pop, olds)), later) if olds else later)
-    links = [link for at, young in enumerate(touched) for link in _drifts(untouched, at, young)]
+        pool[at] = followed_by(reduce(beside, map(pool.pop, olds)), later) if olds else later
+        touched.append(at)
     linked = set()
-    for _, proved, at, old in sorted(links):
-        if old not in untouched or at in linked:
+    for _, proved, at, old in sorted(link for at in touched for link in _drifts(pool, at)):
+        if old not in pool or at not in pool or at in linked:
             continue
         if proved:
-            touched[at] = followed_by(untouched.pop(old), touched[at])
+            pool[at] = followed_by(pool.pop(old), pool[at])
             linked.add(at)
-        elif not touched[at].whole:
-            touched[at] = replace(touched[at], may_follow=True)
-    return [*untouched.values(), *touched]
+        elif not pool[at].whole:
+            pool[at] = replace(pool[at], may_follow=True)
+    return list(pool.values())
 
 
 def _near(known: Sequence[Sighting], other: Sighting, reach_m: np.ndarray | float) -> Iterator[tuple[int, float]]:
@@ -78,9 +78,10 @@ def _under(known: Sequence[Sighting], new: Sighting) -> set[int]:
     return set(near)
 
 
-def _drifts(unclaimed: dict[int, Sighting], at: int, young: Sighting) -> Iterator[tuple[float, bool, int, int]]:
-    """Slicks last seen before it was first, and near enough to have become it: (cost, proved, at, which)."""
-    earlier = {n: old for n, old in unclaimed.items() if 0 < young.first.since(old.last) <= MAX_DRIFT_S}
+def _drifts(pool: dict[int, Sighting], at: int) -> Iterator[tuple[float, bool, int, int]]:
+    """Slicks last seen before one was first, and near enough to have become it: (cost, proved, at, which)."""
+    young = pool[at]
+    earlier = {n: old for n, old in pool.items() if 0 < young.first.since(old.last) <= MAX_DRIFT_S}
     olds, numbers = list(earlier.values()), list(earlier)
     drifted_s = np.minimum([young.last.since(old.placed) for old in olds], MAX_DRIFT_S)
     reach_m = np.array([old.pose_error_m for old in olds]) + young.pose_error_m + DRIFT_M_S * drifted_s
@@ -94,4 +95,9 @@ def _drifts(unclaimed: dict[int, Sighting], at: int, young: Sighting) -> Iterato
         # Two slicks that lie still never show that one has left its place, or that the other has only just come.
         moved = any(a.view.intersection(b.outline).area > b.outline.area / 2 for a, b in ((old, young), (young, old)))
         twins = old.whole and young.whole and ratio <= _TWIN_RATIO
-        yield gap_m / reach_m[place], moved or twins or (next_look and 2 * gap_m <= reach_m[place]), at, numbers[place]
+        yield (
+            gap_m / reach_m[place],
+            moved or twins or (next_look and gap_m <= 0.7 * reach_m[place]),
+            at,
+            numbers[place],
+        )

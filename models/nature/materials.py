@@ -56,3 +56,10 @@ def anything(rng: np.random.Generator) -> np.ndarray:
     knots = np.linspace(NM[0], NM[-1], rng.integers(2, 12))
     wander = np.interp(NM, knots, np.cumsum(rng.normal(0, log_uniform(rng, 0.03, 0.5), len(knots))))
     return np.clip(log_uniform(rng, 0.045, 0.9) * np.exp(wander - wander.mean()), 0.03, 0.95)
+
+
+def soil(rng: np.random.Generator) -> np.ndarray:
+    """Sand, mud and dead plants: a steady rise like an emulsion's, but from a brighter ultraviolet."""
+    start, along = log_uniform(rng, 0.035, 0.16), (NM - NM[0]) / (NM[-1] - NM[0])
+    rise = 1 - (1 - along ** rng.uniform(0.9, 1.4)) ** rng.uniform(0.9, 2.6)
+    return np.minimum(start * (1 + rng.uniform(1, 6) * rise), 0.8)

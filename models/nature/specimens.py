@@ -12,7 +12,7 @@ from .optics import WATER_MIRROR, log_uniform
 WATER, OIL, OTHER = range(3)
 _OTHERS = (
     materials.paint, materials.paint, materials.stone, materials.wood, materials.algae, materials.foam,
-    materials.algae, materials.anything, materials.anything, materials.anything,
+    materials.algae, materials.anything, materials.anything, materials.anything, materials.soil, materials.soil,
 )  # fmt: skip
 MAX_VEIL = 0.024
 """Glint and bubbles too small to resolve, and stray light, as a flat reflectance."""
@@ -42,6 +42,11 @@ def _milky_water(rng: np.random.Generator) -> np.ndarray:
     return 0.55 * optics.turbid_layer(absorption, scattering, log_uniform(rng, 0.03, 0.4))[0]
 
 
+def _uneven(rng: np.random.Generator) -> np.ndarray:
+    """No real water follows a model exactly."""
+    return np.exp(np.interp(NM, np.linspace(NM[0], NM[-1], 12), rng.normal(0, rng.uniform(0, 0.15), 12)))
+
+
 def any_sky(rng: np.random.Generator) -> np.ndarray:
     overcast = float(np.clip(rng.uniform(-0.9, 1.3), 0, 1))
     return optics.daylight(rng.uniform(15, 65), log_uniform(rng, 0.04, 0.4), rng.uniform(0.6, 1.6), overcast).zenith
@@ -64,7 +69,8 @@ def draw_specimens(count: int, rng: np.random.Generator) -> Specimens:
         body, mirror = any_water(rng), WATER_MIRROR
         if kind == WATER:
             body = _milky_water(rng) if rng.random() < 0.2 else body
-            body = body + rng.choice([0, MAX_VEIL], p=[0.3, 0.7]) * np.sqrt(rng.random())
+            body = body * _uneven(rng)
+            body = body + rng.choice([0, rng.uniform(0, MAX_VEIL), rng.uniform(0.017, MAX_VEIL)])
         elif kind == OIL:
             body, mirror = _thick_oil(rng)
         else:

@@ -1,9 +1,13 @@
-"""Give a paper's network the answer `unknown`, leaving its own layers as they are published."""
+"""A whole network: its features, its own layers as they are published, and the answer `unknown`."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from ..manifest import Window
+from .blocks import middle
+from .front import Front
 
 _WIDTH = 32
 
@@ -28,13 +32,15 @@ class Gate(nn.Module):
 
 
 class Gated(nn.Module):
-    def __init__(self, inner: nn.Module, sample: np.ndarray) -> None:
+    def __init__(self, inner: nn.Module, sample: np.ndarray, window: Window, front: Front | None) -> None:
         super().__init__()
-        self.inner, self.gate = inner, Gate(sample)
+        self.front, self.inner, self.gate, self._halo = front, inner, Gate(sample), window.halo
 
     def forward(self, features: Tensor, _scene: Tensor) -> Tensor:
-        logits = functional.log_softmax(self.inner(features), 1)
+        logits = functional.log_softmax(self.inner(self.front(features) if self.front else features), 1)
         if self.training:
             # The gate is fitted on its own.
             return functional.pad(logits, (0, 0, 0, 0, 0, 1), value=-30)
+        if self._halo:
+            return torch.cat([logits, self.gate(middle(features.permute(0, 3, 1, 2), self._halo, self._halo))], 1)
         return torch.cat([logits, self.gate(features.mean((1, 2))[:, :, None, None])], 1)

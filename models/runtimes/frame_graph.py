@@ -141,6 +141,10 @@ def _by_pixel(g: GraphBuilder, model: Model, kind: FrameKind, half: bool, featur
     below, beside = -rows % multiple, -columns % multiple
     if below or beside:
         features = g("Add", g("Pad", g("Sub", features, fill), [0, 0, 0, below, beside, 0]), fill)
+    if model.manifest.window.unpadded:
+        halo = model.manifest.window.halo
+        for axis, side in enumerate((rows, columns)):
+            features = g("Gather", features, np.arange(-halo, side + halo).clip(0, side - 1).tolist(), axis=axis)
     logits = g.network(model.graph, {"features": g("Unsqueeze", features, [0]), **scene}, half)
     logits = g("Transpose", g("Squeeze", logits, [0]), perm=[1, 2, 0])
     return g("Softmax", g("Slice", logits, [0, 0], [rows, columns], [0, 1]), axis=2), seen

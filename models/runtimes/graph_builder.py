@@ -59,7 +59,7 @@ class GraphBuilder:
         weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         names, unstandardised = {**inputs, "": ""}, set(inputs)
         for node in graph.node:
-            early = not half or node.input[0] in unstandardised
+            early = not half or not unstandardised.isdisjoint(node.input)
             operands = []
             for place, name in enumerate(node.input):
                 if name not in weights:

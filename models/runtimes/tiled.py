@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numba.core import config
 
-from ...calibration.projector import Projector, Projectors
+from ...calibration.projector import Projection, Projector, Projectors
 from ...calibration.radiometry import Radiometry
 from ...core import Cube
 from ..decision import Decision
@@ -41,9 +41,16 @@ class TiledRuntime:
             rows, columns = tile
             seen = projector.project(cube, rows.read, columns.read, window.multiple)
             features = seen.features[: window.patch, : window.patch] if window.patch > 1 else seen.features
+            inner = rows.inner, columns.inner
+            if window.unpadded:
+                features = np.pad(features, [rows.lacking(window.halo), columns.lacking(window.halo), (0, 0)], "edge")
+                seen, inner = (
+                    Projection(features, *(a[inner].copy() for a in (seen.energy, seen.residual, seen.colour))),
+                    (),
+                )
             logits = self._network(np.ascontiguousarray(features[None]), scene)[0]
             for whole, part in zip(answer, (*self._decide(logits, seen), seen.colour)):
-                whole[rows.outer, columns.outer] = part[rows.inner, columns.inner]
+                whole[rows.outer, columns.outer] = part[inner]
 
         list(self._pool.map(classify, tiles(shape, window, self._threads)))
         return answer

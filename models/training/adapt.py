@@ -31,7 +31,7 @@ def rehearsal(base: Model, absent: Sequence[int], side: int) -> Callable[[nn.Mod
         return None
     teacher, memory = restored(base), torch.tensor(base.memory, dtype=torch.float32)
     noise = torch.tensor(1 / base.stem.weights if base.stem.keeps_bands else 1.0, dtype=torch.float32)
-    crops = _REHEARSED_CROPS if side < 30 else 2
+    crops = 2 if base.stem.keeps_bands else _REHEARSED_CROPS
 
     def loss(network: nn.Module, features: Tensor) -> Tensor:
         pixels = memory[torch.randint(len(memory), (crops, 1, 1))]

@@ -15,7 +15,7 @@ from ..runtimes.graph_builder import OPSET
 
 
 def to_onnx(network: nn.Module, window: Window, feature_count: int) -> bytes:
-    side = window.patch if window.patch > 1 else 8 * window.multiple
+    side = window.patch if window.patch > 1 else 8 * window.multiple + 2 * window.halo * window.unpadded
     axes = {0: "batch"} if window.patch > 1 else {0: "batch", 2: "rows", 3: "columns"}
     input_axes = {max(0, axis - 1): name for axis, name in axes.items()}
     traced = io.BytesIO()
@@ -27,7 +27,10 @@ def to_onnx(network: nn.Module, window: Window, feature_count: int) -> bytes:
             traced,  # pyright: ignore[reportArgumentType]
             input_names=["features", "scene"],
             output_names=["logits"],
-            dynamic_axes={"features": input_axes, "logits": axes},
+            dynamic_axes={
+                "features": input_axes,
+                "logits": {axis: name + "_out" * (axis > 0) for axis, name in axes.items()},
+            },
             opset_version=OPSET,
             dynamo=False,
         )

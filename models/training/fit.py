@@ -11,7 +11,8 @@ import torch
 from pytorch_optimizer import SOAP
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim.lr_scheduler import OneCycleLR
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
+from torch.optim.optimizer import Optimizer
 
 from ...core import SlickwatchError
 from ...core.outputs import written_whole
@@ -23,6 +24,8 @@ from .targets import NOTHING, Targets
 Progress = Callable[[range], Iterable[int]]
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Features, scenes and targets."""
+_NORMS = nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d
+_ADAM_DECAY = 1e-7
 _TEMPERATURES = np.geomspace(0.5, 4, 37)
 
 
@@ -46,24 +49,26 @@ def fit(
     network.to(device)
     an_epoch = architecture.batches_an_epoch
     steps = plan.epochs * an_epoch
-    # SOAP reaches Adam's loss in a quarter of the steps on networks this small.
-    optimiser = SOAP(
-        network.parameters(), betas=(0.95, 0.99), weight_decay=architecture.weight_decay, max_precondition_dim=256
-    )
-    schedule = OneCycleLR(optimiser, plan.learning_rate, steps, pct_start=0.05, cycle_momentum=False)
+    optimiser, schedule = _optimiser(network, architecture, plan.learning_rate, steps)
     parts = {"network": network, "optimiser": optimiser, "schedule": schedule}
     history, best = _resume(plan, parts, rng)
-    dropouts = {layer: layer.p for layer in network.modules() if isinstance(layer, nn.Dropout)}
+    dropouts = {
+        layer: layer.p for layer in network.modules() if isinstance(layer, nn.Dropout) and not architecture.penalties
+    }
+    momenta = {layer: layer.momentum or 0 for layer in network.modules() if isinstance(layer, _NORMS)}
     losses = []
     for step in progress(range(len(history) * an_epoch, steps)):
         network.train()
         # Heavy dropout from the start keeps Arc2 from ever telling light oils apart, so it comes in late.
         for layer, share in dropouts.items():
             layer.p = share * min(1, max(0, 3 * step / steps - 1.5))
+        # At the papers' momentum, the statistics would lag the weights by several epochs at first.
+        for layer, momentum in momenta.items():
+            layer.momentum = max(momentum, 10 / (step + 10))
         features, scenes, wanted = (torch.from_numpy(part).to(device) for part in draw())
         optimiser.zero_grad()
         loss = targets.loss(network(features, scenes), wanted)
-        (loss + (extra_loss(network, features) if extra_loss else 0)).backward()
+        (loss + _penalty(network, architecture) + (extra_loss(network, features) if extra_loss else 0)).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
@@ -86,6 +91,26 @@ def fit(
             weights /= temperature
     network.cpu().eval()
     return history
+
+
+def _optimiser(
+    network: nn.Module, architecture: Architecture, rate: float, steps: int
+) -> tuple[Optimizer, LRScheduler]:
+    if architecture.penalties:
+        optimiser = torch.optim.Adam(network.parameters(), rate)
+        return optimiser, LambdaLR(optimiser, lambda step: 1 / (1 + _ADAM_DECAY * step))
+    # SOAP reaches Adam's loss in a quarter of the steps on networks this small.
+    decay = architecture.weight_decay
+    optimiser = SOAP(network.parameters(), betas=(0.95, 0.99), weight_decay=decay, max_precondition_dim=256)
+    return optimiser, OneCycleLR(optimiser, rate, steps, pct_start=0.05, cycle_momentum=False)
+
+
+def _penalty(network: nn.Module, architecture: Architecture) -> Tensor | float:
+    """The papers do not say where. Ours: L2 on the first dense layer's weights, and L1 on its bias."""
+    if not architecture.penalties:
+        return 0.0
+    (l1, l2), dense = architecture.penalties, next(m for m in network.modules() if isinstance(m, nn.Linear))
+    return l1 * dense.bias.abs().sum() + l2 * dense.weight.square().sum()
 
 
 def _validate(network: nn.Module, batches: Sequence[Batch], device: str) -> tuple[float | None, float | None, float]:

@@ -31,7 +31,9 @@ class Scenes:
             cube, radiometry = (capture.frame or capture).cube, (capture.frame or capture).radiometry
             projector = kinds.for_cube(cube, radiometry)
             if capture.frame:
-                self._own[index] = median_features(projector.project(cube, *map(range, cube.data.shape[:2])).features)
+                self._own[index] = median_features(
+                    projector.project(cube, range(cube.rows), range(cube.columns)).features
+                )
             else:
                 self._own[index] = projector.scene(cube)
 

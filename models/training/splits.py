@@ -1,5 +1,6 @@
 """Hold data out for validation and testing, so that neighbouring pixels never sit on both sides."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,9 +11,11 @@ from ...core import SlickwatchError
 from .dataset import Capture
 
 SQUARE = 24
-GAP = 4
-"""The least distance from a held-out pixel to a training square."""
+MIN_GAP = 4
 PAPER_PATCH = 45
+
+Fold = tuple[int, int]
+"""Which, counted from 0, and of how many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +30,17 @@ class Split:
 
 
 def honest_split(
-    captures: Sequence[Capture], classes: int, share: float, patch: int, rng: np.random.Generator
-) -> Split:
+    captures: Sequence[Capture], classes: int, share: float, patch: int, rng: np.random.Generator, gap: int = MIN_GAP,
+    fold: Fold | None = None,
+) -> Split:  # fmt: skip
+    """`gap` is the least distance from a held-out pixel to a training square. A small scene gets a smaller one."""
     if not share:
         return Split(captures, [], [], "nothing held out")
-    side = max(SQUARE, patch)
-    rest, test, whole = _hold_out(captures, classes, share, side, rng)
-    train, validation, also_whole = _hold_out(rest, classes, share / 2, side, rng)
-    method = "by capture" if whole else f"by {side}-pixel squares"
+    gap = max(MIN_GAP, min(gap, math.isqrt(captures[0].labels.size) // 24))
+    side = max(SQUARE, patch, 4 * gap)
+    rest, test, whole = _hold_out(captures, classes, share, side, gap, rng, fold)
+    train, validation, also_whole = _hold_out(rest, classes, share / 2, side, gap, rng, None)
+    method = "by capture" if whole else f"by {side}-pixel squares, {gap} pixels apart"
     return Split(train, validation, test, method, side if patch > 1 and not (whole and also_whole) else None)
 
 
@@ -58,26 +64,36 @@ def _squares(captures: Sequence[Capture], side: int) -> list[tuple[int, slice, s
 
 
 def _hold_out(
-    captures: Sequence[Capture], classes: int, share: float, side: int, rng: np.random.Generator
+    captures: Sequence[Capture],
+    classes: int,
+    share: float,
+    side: int,
+    gap: int,
+    rng: np.random.Generator,
+    fold: Fold | None,
 ) -> tuple[list[Capture], list[Capture], bool]:
     """By capture where there are enough of them, the last in name order; otherwise by squares."""
     counts = np.array([_counts(capture.labels, classes) for capture in captures])
-    if held := _held_out(counts, np.arange(len(captures))[::-1], share):
+    if held := _held_out(counts, np.arange(len(captures))[::-1], share, fold):
         return [c for i, c in enumerate(captures) if i not in held], [captures[i] for i in sorted(held)], True
     squares = _squares(captures, side)
     counts = np.array([_counts(captures[i].labels[rows, columns], classes) for i, rows, columns in squares])
     trains = [np.ones(capture.labels.shape, np.uint8) for capture in captures]
-    for square in _held_out(counts, rng.permutation(len(squares)), share):
+    for square in _held_out(counts, rng.permutation(len(squares)), share, fold):
         index, rows, columns = squares[square]
         trains[index][rows, columns] = 0
-    near = np.ones((2 * GAP - 1, 2 * GAP - 1), np.uint8)
+    near = np.ones((2 * gap - 1, 2 * gap - 1), np.uint8)
     apart = [replace(c, labels=c.labels * (cv2.dilate(mask, near) == 0)) for c, mask in zip(captures, trains)]
     kept = [replace(capture, labels=capture.labels * mask) for capture, mask in zip(captures, trains)]
     return kept, [capture for capture in apart if capture.labels.any()], False
 
 
-def _held_out(counts: np.ndarray, order: np.ndarray, share: float) -> set[int]:
+def _held_out(counts: np.ndarray, order: np.ndarray, share: float, fold: Fold | None) -> set[int]:
     """Take units in order while their main class lacks its share, leaving every class enough to learn from."""
+    if fold:
+        units = order[counts[order].any(axis=1)]
+        units = units[np.argsort(counts[units].argmax(axis=1), kind="stable")]
+        return set(units[fold[0] :: fold[1]].tolist()) if len(units) >= fold[1] * counts.shape[1] else set()
     totals = counts.sum(axis=0)
     most = totals * max(0.5, share)
     taken, held = np.zeros_like(totals), set()

@@ -10,6 +10,7 @@ from ...calibration.reflectance import reflectance_rows
 from ...calibration.stem import COMPONENTS, Stem, band_matrix
 from ...core import SlickwatchError
 from ...core.cube_files import release
+from ..features import Wishes, picked
 from ..manifest import Thresholds
 from ..model_file import Model
 from .dataset import Capture
@@ -49,20 +50,40 @@ def sample_spectra(captures: Sequence[Capture], places: np.ndarray) -> tuple[np.
     return spectra[0], spectra[1], bad_bands
 
 
-def fit_stem(
-    captures: Sequence[Capture], places: np.ndarray, keeps_bands: bool, range_nm: tuple[float, float] | None,
-    base: Model | None,
-) -> Fitted:  # fmt: skip
-    """With a base, its stem is kept, and its limits are widened to the new pixels."""
-    spectra, beside, bad_bands = sample_spectra(captures, places)
+def usable_bands(
+    captures: Sequence[Capture],
+    spectra: np.ndarray,
+    bad_bands: set[int],
+    range_nm: tuple[float, float] | None,
+    wishes: Wishes,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """A mask of the cube's bands, and their wavelengths."""
     cube, references = captures[0].cube, captures[0].radiometry.references
     nm = references.wavelengths_nm if cube.wavelengths_nm is None and references else cube.wavelengths_nm
-    usable = np.isfinite(spectra).mean(axis=0) > 0.5
+    measured = np.isfinite(spectra)
+    usable = measured.sum(axis=0) > 0.5 * measured.any(axis=1).sum()
     usable[list(bad_bands)] = False
     if range_nm:
         if nm is None:
             raise SlickwatchError(f"{cube.name} states no wavelengths, so no range of them can be chosen")
         usable &= (range_nm[0] <= nm) & (nm <= range_nm[1])
+    if wishes.bands:
+        if max(wishes.bands) > cube.bands:
+            raise SlickwatchError(f"{cube.name} has {cube.bands} bands, so there is no band {max(wishes.bands)}")
+        usable &= np.isin(np.arange(1, cube.bands + 1), wishes.bands)
+    whole = spectra[measured[:, usable].all(axis=1)][:, usable]
+    if wishes.pick and len(whole) > 1:
+        usable = np.isin(np.arange(cube.bands), np.flatnonzero(usable)[picked(whole, wishes.pick)])
+    return usable, nm
+
+
+def fit_stem(
+    captures: Sequence[Capture], places: np.ndarray, keeps_bands: bool, range_nm: tuple[float, float] | None,
+    wishes: Wishes, base: Model | None,
+) -> Fitted:  # fmt: skip
+    """With a base, its stem is kept, and its limits are widened to the new pixels."""
+    spectra, beside, bad_bands = sample_spectra(captures, places)
+    cube, (usable, nm) = captures[0].cube, usable_bands(captures, spectra, bad_bands, range_nm, wishes)
     matrix, was = np.eye(cube.bands)[:, usable], base and base.stem
     if was:
         calibration = captures[0].radiometry.calibration_for(cube)

@@ -1,10 +1,9 @@
 """Train a network on a dataset and package it as a model."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 import numpy as np
@@ -18,21 +17,23 @@ from ...core import SlickwatchError
 from ..class_names import oil_among
 from ..classifier import Classifier
 from ..decision import Decision
+from ..features import Wishes, features_for
 from ..known_answer import margin, period_for, sample_cube
-from ..manifest import FORMAT_VERSION, Manifest, Provenance, Window
+from ..manifest import FORMAT_VERSION, Features, Manifest, Provenance
 from ..model_file import Model, Sample
-from ..networks import Architecture, architecture_named, own_parameters
+from ..networks import Architecture, architecture_named, own_layers
 from ..networks.gated import Gated
 from ..tiles import tiles
 from .adapt import rehearsal, take_over
+from .batches import Batches
 from .dataset import Dataset, with_classes
-from .examples import Crops, LabelledPixels, commonest
+from .examples import LabelledPixels
 from .export import to_onnx
-from .fit import Batch, Plan, Progress, fit, fit_gate
-from .scenes import Scenes, teaches_scenes
+from .fit import Plan, Progress, fit, fit_gate
+from .recipe import Recipe as Recipe
+from .scenes import teaches_scenes
 from .scores import score
-from .splits import Split, honest_split, random_split
-from .stem_fit import fit_stem
+from .stem_fit import Fitted, fit_stem
 from .targets import Targets
 from .variation import Variation
 
@@ -41,47 +42,30 @@ _MEMORY_VALUES = 2**14
 _VALIDATION_BATCHES = 16
 
 
-@dataclass(frozen=True)
-class Recipe:
-    architecture: str | None = None
-    """By default slicknet, or that of `base`."""
-    epochs: int | None = None
-    seed: int = 0
-    test_share: float = 0.2
-    oil: tuple[str, ...] | None = None
-    range_nm: tuple[float, float] | None = None
-    split: Literal["honest", "random"] = "honest"
-    samples: int | None = None
-    vary: float = 1.0
-    """Scales the share of examples that are varied or replaced by specimens."""
-    patience: int | None = None
-    oil_threshold: float = 0.5
-
-
 def train(
-    dataset: Dataset,
-    recipe: Recipe,
-    progress: Progress = iter,
-    base: Model | None = None,
+    dataset: Dataset, recipe: Recipe, progress: Progress = iter, base: Model | None = None,
     checkpoint: Path | None = None,
-) -> Model:
-    name = recipe.architecture or (base.manifest.architecture if base else "slicknet")
+) -> Model:  # fmt: skip
+    name = (recipe.architecture or (base.manifest.architecture if base else "slicknet")).lower()
     architecture = architecture_named(name)
-    if base and architecture_named(base.manifest.architecture) is not architecture:
-        raise SlickwatchError(f"{base.name} is a {base.manifest.architecture}, so it cannot start a {name}")
+    if base and (base.manifest.architecture != name or recipe.wishes != Wishes() or recipe.range_nm):
+        raise SlickwatchError(f"a model that starts from {base.name} keeps its network, bands and features")
     dataset = with_classes(dataset, base.manifest.classes) if base else dataset
     classes, oil = dataset.classes, _oil_classes(dataset, recipe, base)
     rng = np.random.default_rng(recipe.seed)
     torch.manual_seed(recipe.seed)
-    parts = _split(dataset, recipe, architecture, rng)
-    pixels = LabelledPixels(parts.train, len(classes), rng)
-    fitted = fit_stem(parts.train, pixels.draw(_STEM_PIXELS), architecture.keeps_bands, recipe.range_nm, base)
-    stem, targets = fitted.stem, Targets(classes, oil)
-    if len(stem.bands) < architecture.min_bands:
-        raise SlickwatchError(
-            f"{name} needs {architecture.min_bands} usable bands; {dataset.name} has {len(stem.bands)}"
-        )
-    network = architecture.build(fitted.features, len(classes))
+    for capture in dataset.captures:
+        tiles(capture.labels.shape, architecture.window, 1)
+    parts = recipe.split_of(dataset, architecture.window.patch, architecture.gap, rng)
+    pixels, targets = LabelledPixels(parts.train, len(classes), rng), Targets(classes, oil)
+    fitted = fit_stem(
+        parts.train, pixels.draw(_STEM_PIXELS), architecture.keeps_bands, recipe.range_nm, recipe.wishes, base
+    )
+    stem, features = (
+        fitted.stem,
+        base.manifest.features if base else _features(name, architecture, recipe.wishes, fitted),
+    )
+    network = architecture.build(fitted.features, len(classes), features, stem.bands)
     variation = Variation(stem, fitted.spectra, fitted.labels, targets, rng)
     if base:
         take_over(network, base)
@@ -89,45 +73,38 @@ def train(
         familiar = [fitted.features, variation.specimen_features()[variation.codes == targets.water]]
         strange = variation.specimen_features()[variation.codes == targets.other]
         fit_gate(network.gate, np.concatenate([*familiar, base.memory] if base else familiar), strange)
-    crops = Crops(parts.train, stem, architecture.crop, parts.cell, rng)
-    whole_patch = commonest if architecture.window.patch > 1 else np.asarray
 
     sees_scene = base.manifest.window.scene if base else name == "slicknet" and teaches_scenes(parts.train, targets)
-    window, scenes = (
-        msgspec.structs.replace(architecture.window, scene=sees_scene),
-        Scenes(parts.train, stem, sees_scene, rng),
-    )
-
-    def draw() -> Batch:
-        features, wanted = crops(places := pixels.draw(architecture.batch))
-        around = scenes.mixed(places, features)
-        for *example, chance in zip(features, wanted, around, rng.random(len(features)) / max(recipe.vary, 1e-9)):
-            if chance < architecture.specimen_share:
-                variation.paste(*example)
-            elif chance < architecture.specimen_share + architecture.varied_share:
-                variation.vary(*example)
-        return features, around if sees_scene else scenes.own(places), whole_patch(wanted)
-
+    window = msgspec.structs.replace(architecture.window, scene=sees_scene)
+    batches = Batches(parts.train, pixels, stem, architecture, window, parts.cell, rng)
+    validation = []
+    if parts.validation:
+        held = LabelledPixels(parts.validation, len(classes), rng)
+        held = Batches(parts.validation, held, stem, architecture, window, parts.cell, rng)
+        validation = [held.plain() for _ in range(_VALIDATION_BATCHES)]
     epochs = recipe.epochs or architecture.epochs
     identity = hashlib.sha256(repr((recipe, classes, base and base.name)).encode() + fitted.features.tobytes())
-    plan = Plan(
-        epochs, architecture.learning_rate * (0.3 if base else 1), recipe.patience or max(4, epochs // 2), checkpoint,
-        identity.hexdigest(),
-    )  # fmt: skip
-    validation = [
-        (x, scene, whole_patch(wanted))
-        for x, scene, wanted in _validation(parts, stem, architecture, window, classes, rng)
-    ]
-    kept = base and rehearsal(base, np.flatnonzero(pixels.counts == 0).tolist(), architecture.crop)
-    history = fit(network, architecture, plan, draw, validation, targets, rng, progress, kept)
+    rate, patience = architecture.learning_rate * (0.3 if base else 1), recipe.patience or max(4, epochs // 2)
+    plan = Plan(epochs, rate, patience, checkpoint, identity.hexdigest())
+    kept = base and rehearsal(base, np.flatnonzero(pixels.counts == 0).tolist(), batches.side)
+    history = fit(
+        network,
+        architecture,
+        plan,
+        lambda: batches.varied(variation, recipe.vary),
+        validation,
+        targets,
+        rng,
+        progress,
+        kept,
+    )
 
-    first = dataset.captures[0]
-    scale = first.radiometry.scale_of(first.cube)
+    scale = dataset.captures[0].radiometry.scale_of(dataset.captures[0].cube)
     simulated = any(c.cube.simulated for c in dataset.captures) or bool(base and base.manifest.trained_on.simulated)
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         architecture=name,
-        parameters=own_parameters(network),
+        parameters=sum(weights.numel() for weights in own_layers(network).parameters()),
         classes=classes,
         oil=oil,
         sensor_bands=stem.sensor_bands,
@@ -142,14 +119,13 @@ def train(
             base and base.name,
         ),
         history=tuple(history),
+        features=features,
     )  # fmt: skip
-    remembered = (
-        np.concatenate([fitted.features[:: 1 + len(fitted.features) // len(base.memory)], base.memory])
-        if base
-        else fitted.features
-    )
+    remembered = fitted.features
+    if base:
+        remembered = np.concatenate([remembered[:: 1 + len(remembered) // len(base.memory)], base.memory])
     model = Model(
-        manifest, stem, to_onnx(network, architecture.window, len(stem.fill)),
+        manifest, stem, to_onnx(network, window, len(stem.fill)),
         {key: value.numpy() for key, value in network.state_dict().items()},
         _known_answer(network, manifest, stem, fitted.spectra, rng),
         rng.permutation(remembered)[: _MEMORY_VALUES // len(stem.fill)].astype(np.float32),
@@ -159,8 +135,19 @@ def train(
     return replace(model, manifest=msgspec.structs.replace(manifest, test=scores))
 
 
+def _features(name: str, architecture: Architecture, wishes: Wishes, fitted: Fitted) -> Features | None:
+    bands, features = fitted.stem.bands, None
+    if architecture.window.unpadded:
+        features = features_for(wishes, bands, fitted.spectra)
+    elif wishes.derives or wishes.derived_only:
+        raise SlickwatchError(f"{name} reads bands alone; components and ratios are for the mineral networks")
+    if (count := features.count(len(bands)) if features else len(bands)) < architecture.min_channels:
+        raise SlickwatchError(f"{name} needs {architecture.min_channels} usable bands or channels, and has {count}")
+    return features
+
+
 def _oil_classes(dataset: Dataset, recipe: Recipe, base: Model | None) -> tuple[str, ...]:
-    classes = dataset.classes
+    classes: Sequence[str] = dataset.classes
     if len(classes) < 2:
         raise SlickwatchError(f"training needs two classes or more, and {dataset.name} has {len(classes)}")
     oil = recipe.oil
@@ -172,50 +159,21 @@ def _oil_classes(dataset: Dataset, recipe: Recipe, base: Model | None) -> tuple[
     return tuple(name for name in classes if name in oil)
 
 
-def _split(dataset: Dataset, recipe: Recipe, architecture: Architecture, rng: np.random.Generator) -> Split:
-    for capture in dataset.captures:
-        tiles(capture.labels.shape, architecture.window, 1)
-    captures, count, patch = dataset.captures, len(dataset.classes), architecture.window.patch
-    if recipe.split == "random":
-        return random_split(captures, count, recipe.test_share, recipe.samples, patch, rng)
-    if recipe.samples:
-        raise SlickwatchError("a number of samples goes with the papers' split: add --split random")
-    return honest_split(captures, count, recipe.test_share, patch, rng)
-
-
-def _validation(
-    parts: Split,
-    stem: Stem,
-    architecture: Architecture,
-    window: Window,
-    classes: Sequence[str],
-    rng: np.random.Generator,
-) -> Iterator[Batch]:
-    if not parts.validation:
-        return
-    pixels, scenes = (
-        LabelledPixels(parts.validation, len(classes), rng),
-        Scenes(parts.validation, stem, window.scene, rng),
-    )
-    crops = Crops(parts.validation, stem, architecture.crop, parts.cell, rng)
-    for _ in range(_VALIDATION_BATCHES):
-        features, wanted = crops(places := pixels.draw(architecture.batch, evenness=0), holes=False)
-        yield features, scenes.own(places), wanted
-
-
 def _known_answer(
     network: nn.Module, manifest: Manifest, stem: Stem, spectra: np.ndarray, rng: np.random.Generator
 ) -> Sample:
     """Answered by PyTorch, so that it checks the export as well as every later runtime."""
-    period, edge = period_for(manifest.window), margin(manifest.window)
+    window = manifest.window
+    period, edge = period_for(window), margin(window)
     # A patch of many classes might be unknown, which has no confidence to check.
-    drawn = rng.integers(len(spectra) // (50 if manifest.window.patch > 1 else 1) or 1, size=period**2)
+    drawn = rng.integers(len(spectra) // (50 if window.patch > 1 else 1) or 1, size=period**2)
     reflectance = spectra[np.sort(drawn)].reshape(period, period, -1).astype(np.float32)
-    cube = sample_cube(stem, reflectance, manifest.window)
+    cube = sample_cube(stem, reflectance, window)
     projector = Projectors(stem, 1).for_cube(cube, Radiometry(scale=1))
     seen = projector.project(cube, range(cube.rows), range(cube.columns))
-    scene = np.array(projector.scene(cube) if manifest.window.scene else stem.fill, np.float32, ndmin=4)
+    scene = np.array(projector.scene(cube) if window.scene else stem.fill, np.float32, ndmin=4)
+    features = np.pad(seen.features, [(window.halo * window.unpadded,) * 2] * 2 + [(0, 0)], "edge")
     with torch.no_grad():
-        logits = network(torch.from_numpy(seen.features[None]), torch.from_numpy(scene))[0].contiguous().numpy()
+        logits = network(torch.from_numpy(features[None]), torch.from_numpy(scene))[0].contiguous().numpy()
     inner = (slice(edge, edge + period),) * 2
     return Sample(reflectance, *(answer[inner] for answer in Decision(manifest, stem)(logits, seen)))

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from slickwatch.core import Cube, SlickwatchError
 from slickwatch.core.pose import Pose, rotation
+from slickwatch.core.sun import sun_elevation_deg
 from slickwatch.edge.clock import Clock
 from slickwatch.edge.settings import EdgeSettings
-from slickwatch.edge.surroundings import sun_elevation_deg, temperature_c
+from slickwatch.edge.surroundings import temperature_c
 from slickwatch.edge.telemetry import open_telemetry
 from slickwatch.edge.telemetry.vehicle import Vehicle, mavutil
 from tests.edge.observations import observation

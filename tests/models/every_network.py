@@ -9,11 +9,12 @@ from slickwatch.edge.simulator.captures import references_of, simulated_cube
 from slickwatch.edge.simulator.layout import CLASSES
 from slickwatch.edge.simulator.sensor import Sensor
 from slickwatch.edge.simulator.world import World
-from slickwatch.models.networks import ARCHITECTURES
+from slickwatch.models.features import Wishes
+from slickwatch.models.networks import ARCHITECTURES, architecture_named
 from slickwatch.models.training.dataset import Capture, Dataset
 from slickwatch.models.training.train import Recipe, train
 
-NETWORKS = list(ARCHITECTURES)
+NETWORKS = [*ARCHITECTURES, "arc2-n3-nk3-do2"]
 
 
 @cache
@@ -30,5 +31,11 @@ def tanks(side=140, count=16, seed=7):
 
 @cache
 def briefly_trained(name):
-    with mock.patch.dict(ARCHITECTURES, {name: replace(ARCHITECTURES[name], batches_an_epoch=4, batch=4)}):
-        return train(tanks(50, 4)[0], Recipe(name, epochs=1, test_share=0))
+    brief = replace(architecture_named(name), batches_an_epoch=4, batch=4)
+    wishes = (
+        Wishes(components=tuple(range(1, 15)), ratios=("b40/b120",), derived_only=True)
+        if brief.window.unpadded
+        else Wishes()
+    )
+    with mock.patch("slickwatch.models.training.train.architecture_named", lambda _: brief):
+        return train(tanks(50, 4)[0], Recipe(name, epochs=1, test_share=0, wishes=wishes))

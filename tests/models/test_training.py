@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 from benchmarks import indian_pines
-from benchmarks.paper import NumpyCalibration, PlainArc2, patch_classes
+from benchmarks.paper import NumpyCalibration, PlainArc, patch_classes
 from slickwatch.calibration.radiometry import Radiometry
 from slickwatch.core import Cube, SlickwatchError
 from slickwatch.models import Classifier
@@ -39,7 +39,7 @@ def test_slicknet_learns_tanks_and_repeats_with_a_seed(tanks):
 def test_arc2_flies_with_the_classes_of_the_plain_network(tanks, arc2):
     dataset, white, dark = tanks
     assert arc2.manifest.test.overall_accuracy > 0.9
-    plain = PlainArc2(arc2.weights)
+    plain = PlainArc(arc2.weights)
     calibrate = NumpyCalibration(white.data, dark.data, plain.centre, plain.spread)
     nearest_patch = np.minimum(np.arange(140) // 45, 2)
     # Quarters of four tanks, so that patches differ.

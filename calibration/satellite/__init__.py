@@ -1,0 +1,1 @@
+"""Satellite scenes, from the numbers that are delivered to reflectance."""
