@@ -22,10 +22,10 @@ ROUNDS = 7
 _TURN_S = 0.5
 
 
-def median_ms(contenders: dict[str, Callable[[int], object]]) -> dict[str, float]:
+def median_ms(contenders: dict[str, Callable[[int], object]], rounds: int = ROUNDS) -> dict[str, float]:
     """Contenders take turns, so that a busy moment on the machine falls on all of them."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, call in contenders.items():
             # Let the last contender's spinning threads settle, then warm up.
             time.sleep(0.2)

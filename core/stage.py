@@ -8,7 +8,7 @@ from .errors import SlickwatchError
 
 class Stage:
     def __init__(self, name: str, work: Callable[[], None]) -> None:
-        self._error: BaseException | None = None
+        self.error: BaseException | None = None
         self._thread = threading.Thread(target=self._run, args=(work,), name=name, daemon=True)
         self._thread.start()
 
@@ -16,12 +16,12 @@ class Stage:
         try:
             work()
         except BaseException as error:
-            self._error = error
+            self.error = error
             raise
 
     def check(self) -> None:
-        if self._error:
-            raise SlickwatchError(f"the {self._thread.name} has stopped: {self._error!r}")
+        if self.error:
+            raise SlickwatchError(f"the {self._thread.name} has stopped: {self.error!r}")
 
     def join(self, timeout_s: float | None = None) -> None:
         self._thread.join(timeout_s)

@@ -128,7 +128,7 @@ class CubeKeeper:
                     item = max(ready, key=lambda item: item.worth)
                     item.busy = True
                     return item
-                if self._closing and not due:
+                if self._closing and (not due or any(stage.error for stage in self.stages)):
                     return None
                 self._changed.wait(0.5)
 

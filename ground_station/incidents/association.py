@@ -26,7 +26,7 @@ def absorbed(known: Sequence[Sighting], new: Sequence[Sighting]) -> list[Sightin
         pool[at] = followed_by(reduce(beside, map(pool.pop, olds)), later) if olds else later
         touched.append(at)
     linked = set()
-    for _, proved, at, old in sorted(link for at in touched for link in _drifts(pool, at)):
+    for _, proved, at, old in sorted(link for young in touched for link in _drifts(pool, young)):
         if old not in pool or at not in pool or at in linked:
             continue
         if proved:

@@ -1,5 +1,6 @@
 """The network on ONNX Runtime, one thread a tile."""
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,21 +12,29 @@ from .tiled import TiledRuntime
 
 
 def cpu_runtime(model: Model) -> TiledRuntime:
+    return TiledRuntime("cpu", model, cpu_network(model.graph, model.name))
+
+
+def session_options(shape: Sequence[int]) -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    for axis, size in zip(("batch", "rows", "columns"), shape):
+        options.add_free_dimension_override_by_name(axis, size)
+    return options
+
+
+def cpu_network(graph: bytes, name: str) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
     # A session for each tile size: ONNX Runtime fuses a sum into a convolution only when it knows the shapes.
     @lru_cache(32)
     def session(*shape: int) -> onnxruntime.InferenceSession:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        for axis, size in zip(("batch", "rows", "columns"), shape):
-            options.add_free_dimension_override_by_name(axis, size)
-        return onnxruntime.InferenceSession(model.graph, options, ["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(graph, session_options(shape), ["CPUExecutionProvider"])
 
     def network(features: np.ndarray, scene: np.ndarray) -> np.ndarray:
         try:
             opened, given = session(*features.shape), {"features": features, "scene": scene}
             return np.asarray(opened.run(None, {wanted.name: given[wanted.name] for wanted in opened.get_inputs()})[0])
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
-            raise BackendError(f"the network of {model.name} does not run: {error}") from None
+            raise BackendError(f"the network of {name} does not run: {error}") from None
 
-    return TiledRuntime("cpu", model, network)
+    return network

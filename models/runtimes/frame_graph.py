@@ -141,11 +141,11 @@ def _by_pixel(g: GraphBuilder, model: Model, kind: FrameKind, half: bool, featur
     below, beside = -rows % multiple, -columns % multiple
     if below or beside:
         features = g("Add", g("Pad", g("Sub", features, fill), [0, 0, 0, below, beside, 0]), fill)
-    if model.manifest.window.unpadded:
-        halo = model.manifest.window.halo
+    if halo := model.manifest.window.halo * model.manifest.window.unpadded:
         for axis, side in enumerate((rows, columns)):
             features = g("Gather", features, np.arange(-halo, side + halo).clip(0, side - 1).tolist(), axis=axis)
-    logits = g.network(model.graph, {"features": g("Unsqueeze", features, [0]), **scene}, half)
+    shape = 1, rows + below + 2 * halo, columns + beside + 2 * halo
+    logits = g.network(model.graph, {"features": g("Unsqueeze", features, [0]), **scene}, shape, half)
     logits = g("Transpose", g("Squeeze", logits, [0]), perm=[1, 2, 0])
     return g("Softmax", g("Slice", logits, [0, 0], [rows, columns], [0, 1]), axis=2), seen
 
@@ -169,7 +169,9 @@ def _by_patch(g: GraphBuilder, model: Model, kind: FrameKind, half: bool, featur
         return image
 
     odds = g(
-        "Softmax", g("Reshape", g.network(model.graph, {"features": cut(features)}, half), [down * across, -1]), axis=1
+        "Softmax",
+        g("Reshape", g.network(model.graph, {"features": cut(features)}, [down * across], half), [down * across, -1]),
+        axis=1,
     )
     masked = g("ReduceMean", cut(g("Where", seen, 0.0, 1.0)), axes=[1, 2])
     return spread(odds), g.every(seen, g("LessOrEqual", spread(masked), model.manifest.thresholds.void_share))

@@ -1,17 +1,38 @@
 """Write an ONNX graph as expressions."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+
+from .cpu import session_options
 
 OPSET = 17
 _IR_VERSION = 8
 
 Operand = str | float | Sequence[int] | np.ndarray
 """A tensor's name, or a constant: whole numbers in a list are indices, and anything else is float32."""
+
+
+def folded(serialised: bytes, shape: Sequence[int] = ()) -> onnx.ModelProto:
+    """With all arithmetic on weights done, and that on sizes too if the input's shape is given.
+
+    ONNX Runtime's basic level does this, and leaves only standard operators.
+    """
+    with TemporaryDirectory() as folder:
+        options = session_options(shape)
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(Path(folder, "folded.onnx"))
+        onnxruntime.InferenceSession(serialised, options, ["CPUExecutionProvider"])
+        model = onnx.load(options.optimized_model_filepath)
+    del model.opset_import[:]
+    model.opset_import.append(helper.make_opsetid("", OPSET))
+    return model
 
 
 class GraphBuilder:
@@ -49,13 +70,13 @@ class GraphBuilder:
         self._graph.initializer.append(numpy_helper.from_array(array, name))
         return name
 
-    def network(self, serialised: bytes, inputs: dict[str, str], half: bool) -> str:
+    def network(self, serialised: bytes, inputs: dict[str, str], shape: Sequence[int], half: bool) -> str:
         """Add a model's network and return its logits, as float32.
 
         With `half` it runs in FP16 after its first layer with weights. That one standardises, by taking
         small differences of numbers that may not even fit in FP16.
         """
-        graph = onnx.load_model_from_string(serialised).graph
+        graph = folded(serialised, shape).graph
         weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         names, unstandardised = {**inputs, "": ""}, set(inputs)
         for node in graph.node:

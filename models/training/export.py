@@ -2,16 +2,12 @@
 
 import io
 import warnings
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import onnx
-import onnxruntime
 import torch
 from torch import nn
 
 from ..manifest import Window
-from ..runtimes.graph_builder import OPSET
+from ..runtimes.graph_builder import OPSET, folded
 
 
 def to_onnx(network: nn.Module, window: Window, feature_count: int) -> bytes:
@@ -29,20 +25,10 @@ def to_onnx(network: nn.Module, window: Window, feature_count: int) -> bytes:
             output_names=["logits"],
             dynamic_axes={
                 "features": input_axes,
+                "scene": {0: "batch"},
                 "logits": {axis: name + "_out" * (axis > 0) for axis, name in axes.items()},
             },
             opset_version=OPSET,
             dynamo=False,
         )
-    # The networks derive their working weights in `forward`. ONNX Runtime's basic level folds that
-    # arithmetic into constants and uses only standard operators.
-    with TemporaryDirectory() as folder:
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        options.optimized_model_filepath = str(Path(folder, "folded.onnx"))
-        options.log_severity_level = 3
-        onnxruntime.InferenceSession(traced.getvalue(), options, ["CPUExecutionProvider"])
-        folded = onnx.load(options.optimized_model_filepath)
-    del folded.opset_import[:]
-    folded.opset_import.append(onnx.helper.make_opsetid("", OPSET))
-    return folded.SerializeToString()
+    return folded(traced.getvalue()).SerializeToString()

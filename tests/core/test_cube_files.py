@@ -1,14 +1,20 @@
+import re
+
+import h5py
 import numpy as np
 import pytest
 import rasterio
+import scipy.io
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from slickwatch.core import Cube, SlickwatchError, read_cube
 from slickwatch.core.cube import Georeference
 from slickwatch.core.cube_files import cubes_in
-from slickwatch.core.envi import parse_header, write_envi
+from slickwatch.core.envi import envi_files, parse_header, write_envi
+from slickwatch.core.label_files import read_labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -161,17 +167,47 @@ def test_name_order_counts(tmp_path):
     assert [path.name for path in cubes_in(tmp_path)] == ["f1.hdr", "f2.npy", "f10.npy"]
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        *(f"gdal/gcore/{kind}.raw" for kind in ("byte", "int16", "uint16", "int32", "uint32", "float32", "float64")),
-        "gdal/gdrivers/aea.dat",
-        "gdal/gdrivers/aea_compressed.dat",
-        "headwall/corn-kernel-hyperspectral.raw",
-        "headwall/darkReference",
-        "specim/Radiometric_8x2_1x1.dat",
-    ],
-)
-def test_real_envi_files_match_gdal(public_data, name):
-    with rasterio.open(public_data / "envi" / name) as dataset:
-        assert np.array_equal(read_cube(public_data / "envi" / name).data, dataset.read().transpose(1, 2, 0))
+def save_mat_7_3(path, **arrays):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file.update({name: array.T for name, array in arrays.items()})
+
+
+@pytest.mark.parametrize("save", [lambda path, **arrays: scipy.io.savemat(path, arrays), save_mat_7_3])
+def test_both_kinds_of_matlab_file_have_the_same_orientation(tmp_path, save):
+    save(tmp_path / "a.mat", cube=VALUES, labels=VALUES[:, :, 0], wavelengths=np.array([[0.45, 0.55, 0.65]]))
+    cube = read_cube(tmp_path / "a.mat")
+    assert (cube.data.tolist(), cube.wavelengths_nm) == (VALUES.tolist(), pytest.approx([450, 550, 650]))
+    assert np.array_equal(read_labels(tmp_path / "a.mat")[0], VALUES[:, :, 0])
+    save(tmp_path / "b.mat", first=VALUES, second=VALUES + 1)
+    assert np.array_equal(read_cube(tmp_path / "b.mat:second").data, VALUES + 1)
+    with pytest.raises(SlickwatchError, match=r"name one, as in b\.mat:first"):
+        read_cube(tmp_path / "b.mat")
+    (tmp_path / "c.mat").write_bytes((tmp_path / "b.mat").read_bytes()[:600])
+    with pytest.raises(SlickwatchError, match="MATLAB"):
+        read_cube(tmp_path / "c.mat:second")
+
+
+def test_a_tiff_for_each_band(tmp_path):
+    for band, name in enumerate(("scene_B2.tif", "scene_B9.TIF", "scene_B10.tif")):
+        tifffile.imwrite(tmp_path / name, VALUES[:, :, band].astype(np.uint16))
+    assert np.array_equal(read_cube(tmp_path).data, VALUES)
+
+
+def test_a_palette_png_gives_its_indices(tmp_path):
+    image = Image.fromarray(VALUES[:, :, 0].astype(np.uint8) % 4).convert("P")
+    image.putpalette([0, 0, 0, 200, 0, 0, 0, 200, 0, 9, 9, 9])
+    image.save(tmp_path / "labels.png", transparency=2)
+    assert np.array_equal(read_labels(tmp_path / "labels.png")[0], VALUES[:, :, 0] % 4)
+
+
+def test_every_shared_envi_header_gives_gdals_values_or_one_line(public_data):
+    read = 0
+    for header in (public_data / "envi").rglob("*.hdr"):
+        try:
+            cube = read_cube(header)
+        except SlickwatchError as error:
+            assert re.search("real numbers|its header needs|no data file|not a usable ENVI", str(error)), error
+            continue
+        with rasterio.open(envi_files(header)[1]) as dataset:
+            read += np.testing.assert_array_equal(cube.data, dataset.read().transpose(1, 2, 0)) is None
+    assert read >= 12

@@ -9,9 +9,12 @@ from benchmarks import indian_pines
 from benchmarks.paper import NumpyCalibration, PlainArc, patch_classes
 from slickwatch.calibration.radiometry import Radiometry
 from slickwatch.core import Cube, SlickwatchError
+from slickwatch.edge.simulator.captures import simulated_cube
+from slickwatch.edge.simulator.sensor import Sensor, View
 from slickwatch.models import Classifier
 from slickwatch.models.class_names import oil_among
-from slickwatch.models.training.dataset import Capture, load_dataset
+from slickwatch.models.model_file import load_model
+from slickwatch.models.training.dataset import Capture, Dataset, load_dataset
 from slickwatch.models.training.scores import from_confusion
 from slickwatch.models.training.splits import honest_split
 from slickwatch.models.training.train import Recipe, train
@@ -65,7 +68,7 @@ def test_a_patch_is_void_once_a_quarter_of_it_is_masked(tanks, arc2):
 
 def test_slicknet_beats_an_svm_on_indian_pines_in_separate_squares():
     masks = indian_pines.splits(np.load(indian_pines.LABELS))["alternate squares"]
-    assert indian_pines.slicknet_accuracy(*masks) >= indian_pines.svm_accuracy(*masks)
+    assert indian_pines.network_accuracy(*masks) >= indian_pines.svm_accuracy(*masks)
 
 
 def test_one_scene_is_split_in_squares_with_a_gap_and_keeps_every_class():
@@ -116,3 +119,63 @@ def test_both_layouts_of_data(tmp_path):
     by_image = load_dataset(tmp_path / "scene", None, Radiometry())
     assert by_image.classes == ("2", "10")
     assert by_image.captures[0].labels.tolist() == [[0, 2, 1], [1, 1, 0]]
+
+
+def test_cubes_with_random_labels_and_a_signature_each_score_near_chance_unless_split_at_random():
+    rng = np.random.default_rng(0)
+    cubes = [
+        Cube((rng.uniform(0.2, 0.4, 20) + rng.normal(0, 0.005, (90, 90, 20))).astype(np.float32)) for _ in range(60)
+    ]
+    captures = [Capture(cube, np.full((90, 90), 1 + n % 2, np.uint8), Radiometry()) for n, cube in enumerate(cubes)]
+    honest, random = (
+        train(Dataset("", ("a", "b"), captures), Recipe(epochs=3, split=split, test_share=0.3, vary=0)).manifest
+        for split in ("honest", "random")
+    )
+    assert (honest.test.overall_accuracy < 0.75, random.test.overall_accuracy > 0.9) == (True, True)
+    assert (honest.trained_on.optimistic, random.trained_on.optimistic) == (False, True)
+
+
+def test_folds_hold_each_capture_out_once(tanks):
+    captures = tanks[0].captures
+    folds = [honest_split(captures, 4, 0.2, 1, np.random.default_rng(0), fold=(n, 4)).test for n in range(4)]
+    assert sorted(captures.index(capture) for fold in folds for capture in fold) == list(range(16))
+    assert all(sorted(capture.labels[0, 0] for capture in fold) == [1, 2, 3, 4] for fold in folds)
+
+
+def test_a_stopped_training_resumes_to_the_same_model(tmp_path):
+    def stopping(steps):
+        yield from steps[:120]
+        raise KeyboardInterrupt
+
+    dataset, recipe, checkpoint = every_network.tanks(50, 8)[0], Recipe(epochs=2), tmp_path / "checkpoint"
+    with pytest.raises(KeyboardInterrupt):
+        train(dataset, recipe, stopping, checkpoint=checkpoint)
+    with pytest.raises(SlickwatchError, match="other data or options"):
+        train(dataset, replace(recipe, seed=1), checkpoint=checkpoint)
+    left = []
+    resumed = train(dataset, recipe, lambda steps: left.append(len(steps)) or steps, checkpoint=checkpoint)
+    assert (left, resumed.graph) == ([100], train(dataset, recipe).graph)
+
+
+def test_adapting_learns_a_new_class_from_a_few_captures_and_keeps_the_old(tanks):
+    dataset, white, dark = tanks
+    sensor, pollen = (
+        Sensor(7, (140, 140)),
+        np.interp(white.wavelengths_nm, [350, 500, 560, 1002], [0.02, 0.04, 0.3, 0.35]),
+    )
+    view = replace(View.of_panel((140, 140), 1), covers=pollen[None])
+    new = [
+        replace(
+            dataset.captures[0], cube=simulated_cube(sensor.expose(view), ""), labels=np.full((140, 140), 2, np.uint8)
+        )
+        for _ in range(2)
+    ]
+    model = train(
+        Dataset("site", ("water", "pollen foam"), [dataset.captures[0], *new]),
+        Recipe(epochs=2, test_share=0),
+        base=load_model("demo"),
+    )
+    with Classifier(model, white=white, dark=dark) as adapted:
+        assert (adapted.classify(simulated_cube(sensor.expose(view), "")).labels == 6).mean() > 0.95
+        assert adapted.classify(dataset.captures[3].cube).is_oil.mean() > 0.95
+    assert (model.manifest.oil, model.manifest.trained_on.simulated) == (("gasoil", "c10", "fuel_oil"), True)
