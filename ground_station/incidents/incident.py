@@ -80,7 +80,9 @@ def evidence_of(s: Sighting, simulated: bool) -> Evidence:
         unseen_m = 0 if s.whole else math.sqrt(area / math.pi)
         radius_m = round(s.pose_error_m + unseen_m + DRIFT_M_S * max(s.last.since(s.placed), 0), 1)
         # A buffer leaves only polygons, whatever lines a union has added.
-        outline = shapely.to_wkt(shapely.transform(s.outline.buffer(0), to_degrees), rounding_precision=9)
+        outline = shapely.to_wkt(
+            shapely.set_precision(shapely.transform(s.outline.buffer(0), to_degrees).buffer(0), 1e-9), 9
+        )
     oil_class = max(sorted(s.pixels), key=s.pixels.__getitem__) if s.kind == "oil" else None
     agreement = s.pixels[oil_class] / sum(s.pixels.values()) if oil_class else 0
     return Evidence(

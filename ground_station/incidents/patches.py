@@ -73,7 +73,7 @@ def patches_in(run: Run, stored: Stored, placement: Placement | None, labels: np
     ]
     view = placement.of_image(_judged(summary)) if found else _NOWHERE
     return [
-        sighting(kind, pixels, outline := shapely.make_valid(placement.of_image(shape)), view.union(outline))
+        sighting(kind, pixels, outline := placement.of_image(shape).buffer(0), view.union(outline))
         for kind, shape, pixels in found
     ]
 

@@ -26,6 +26,17 @@ class Specimens:
     mirrored: np.ndarray
     """The sky on the surface, which waves make uneven."""
 
+    def at(self, wavelengths_nm: np.ndarray | None) -> "Specimens | None":
+        """In other bands, if the optics cover them."""
+        if wavelengths_nm is None or wavelengths_nm.min() < 330 or wavelengths_nm.max() > 1050:
+            return None
+        matrix = to_bands(wavelengths_nm)
+        return Specimens(self.kinds, self.bodies @ matrix, self.mirrored @ matrix)
+
+
+def to_bands(wavelengths_nm: np.ndarray) -> np.ndarray:
+    return np.array([np.interp(wavelengths_nm, NM, row) for row in np.eye(len(NM))])
+
 
 def any_water(rng: np.random.Generator) -> np.ndarray:
     """From open sea to white clay in suspension."""
@@ -53,7 +64,7 @@ def any_sky(rng: np.random.Generator) -> np.ndarray:
 
 
 def _thick_oil(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Its light from within, and how well it mirrors. Thin clear films are for the captures to teach."""
+    """Its light from within, and how well it mirrors."""
     oil, thickness_um = optics.fuel_oil(rng), log_uniform(rng, 3, 3000)
     if rng.random() < 0.8:
         share = rng.uniform(0.04, 0.15) if rng.random() < 0.3 else rng.uniform(0.15, 0.95)
@@ -63,7 +74,14 @@ def _thick_oil(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return any_water(rng) * through + own, mirror * (rng.uniform(0.4, 1) if oil.water_share else 1)
 
 
-def draw_specimens(count: int, rng: np.random.Generator) -> Specimens:
+def _film(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Thin enough to show fringes, or dark enough to show its colour."""
+    draw, most_um = ((optics.gasoil, 3), (optics.c10, 2), (optics.fuel_oil, 10))[rng.integers(3)]
+    through, _, mirror = draw(rng).layer(np.array([log_uniform(rng, 0.08, most_um)]))[0]
+    return any_water(rng) * through, mirror
+
+
+def draw_specimens(count: int, rng: np.random.Generator, films: bool) -> Specimens:
     kinds, bodies, mirrored = np.arange(count) % 3, [], []
     for kind in kinds:
         body, mirror = any_water(rng), WATER_MIRROR
@@ -72,7 +90,7 @@ def draw_specimens(count: int, rng: np.random.Generator) -> Specimens:
             body = body * _uneven(rng)
             body = body + rng.choice([0, rng.uniform(0, MAX_VEIL), rng.uniform(0.017, MAX_VEIL)])
         elif kind == OIL:
-            body, mirror = _thick_oil(rng)
+            body, mirror = _film(rng) if films and rng.random() < 0.4 else _thick_oil(rng)
         else:
             draw = _OTHERS[rng.integers(len(_OTHERS))]
             # Reeds and weed stand in water.

@@ -61,7 +61,7 @@ class Architecture:
 def _arc(configuration: Configuration) -> Architecture:
     return Architecture(
         partial(Arc, configuration), Window(patch=PATCH), configuration.min_bands, crop=PATCH, batch=4,
-        batches_an_epoch=64, epochs=10, learning_rate=1e-3, varied_share=0.25,
+        batches_an_epoch=64, epochs=10, learning_rate=1e-3, varied_share=0.25, specimen_share=0.15,
     )  # fmt: skip
 
 

@@ -13,6 +13,7 @@ from ...core.cube_files import release
 from ..features import Wishes, picked
 from ..manifest import Thresholds
 from ..model_file import Model
+from ..nature.specimens import OTHER, Specimens
 from .dataset import Capture
 
 # Dimmer than this share of the dimmest training pixels is no measurement: a cap, or lost data.
@@ -79,9 +80,12 @@ def usable_bands(
 
 def fit_stem(
     captures: Sequence[Capture], places: np.ndarray, keeps_bands: bool, range_nm: tuple[float, float] | None,
-    wishes: Wishes, base: Model | None,
+    wishes: Wishes, base: Model | None, wider: Specimens | None = None,
 ) -> Fitted:  # fmt: skip
-    """With a base, its stem is kept, and its limits are widened to the new pixels."""
+    """With a base, its stem is kept, and its limits are widened to the new pixels.
+
+    With specimens of a wider world, the stem is made to hold those too.
+    """
     spectra, beside, bad_bands = sample_spectra(captures, places)
     cube, (usable, nm) = captures[0].cube, usable_bands(captures, spectra, bad_bands, range_nm, wishes)
     matrix, was = np.eye(cube.bands)[:, usable], base and base.stem
@@ -93,7 +97,9 @@ def fit_stem(
     if not whole.any():
         raise SlickwatchError("no labelled pixel has a usable spectrum: all are saturated, missing or out of range")
     spectra, beside = (values[whole][:, used] @ matrix[used] for values in (spectra, beside))
-    weights, basis = (was.weights, was.basis) if was else _directions(spectra, beside)
+    wider = wider.at(None if nm is None else nm[usable]) if wider and not was else None
+    others = wider.bodies + wider.mirrored if wider else spectra[:0]
+    weights, basis = (was.weights, was.basis) if was else _directions(spectra, beside, others)
     weighted = spectra * weights
     components, energy = weighted @ basis, (weighted**2).sum(axis=1)
     features = spectra if keeps_bands else components
@@ -102,6 +108,11 @@ def fit_stem(
         dimmest - (1 - _DARKEST_SHARE) * abs(dimmest),
         _thresholds(energy, energy - (components**2).sum(axis=1)),
     )
+    if wider:
+        afloat = others[wider.kinds != OTHER] * weights
+        missed = 1 - ((afloat @ basis) ** 2).sum(axis=1) / (afloat**2).sum(axis=1)
+        limits = Thresholds(limits.residual_floor, max(limits.residual_share, float(np.quantile(missed, 0.995))))
+        darkest = min(darkest, _DARKEST_SHARE * float(np.quantile(afloat @ basis[:, 0], 0.02)))
     if base and was:
         old = base.manifest.thresholds
         limits = Thresholds(
@@ -114,12 +125,14 @@ def fit_stem(
     return Fitted(stem, limits, spectra, features, places[whole, 3])
 
 
-def _directions(spectra: np.ndarray, beside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _directions(spectra: np.ndarray, beside: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Neighbours differ mostly by noise. Weighing bands by it keeps noisy ones from using up components.
     noise = 1.05 * np.median(np.abs(np.nan_to_num(spectra - beside)), axis=0)
     weights = 1 / np.maximum(noise, max(0.2 * np.median(noise), 1e-3 * np.abs(spectra).mean()))
     # Every pixel counts alike, however dark: the shapes of water matter as much as those of white paint.
-    directions = spectra * weights / np.linalg.norm(spectra * weights, axis=1, keepdims=True)
+    # Noise would else outweigh the specimens, which have none.
+    weighted = np.concatenate([spectra[:: 1 + 3 * bool(len(others))], others]) * weights
+    directions = weighted / np.linalg.norm(weighted, axis=1, keepdims=True)
     basis = np.linalg.eigh(directions.T @ directions)[1][:, ::-1][:, :COMPONENTS]
     basis = basis * np.where(directions.mean(axis=0) @ basis < 0, -1, 1)
     return weights, np.pad(basis, ((0, 0), (0, COMPONENTS - basis.shape[1])))

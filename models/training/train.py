@@ -21,6 +21,7 @@ from ..features import Wishes, features_for
 from ..known_answer import margin, period_for, sample_cube
 from ..manifest import FORMAT_VERSION, Features, Manifest, Provenance
 from ..model_file import Model, Sample
+from ..nature.specimens import draw_specimens
 from ..networks import Architecture, architecture_named, own_layers
 from ..networks.gated import Gated
 from ..tiles import tiles
@@ -35,7 +36,7 @@ from .scenes import teaches_scenes
 from .scores import score
 from .stem_fit import Fitted, fit_stem
 from .targets import Targets
-from .variation import Variation
+from .variation import SPECIMENS, Variation
 
 _STEM_PIXELS = 30_000
 _MEMORY_VALUES = 2**14
@@ -58,24 +59,24 @@ def train(
         tiles(capture.labels.shape, architecture.window, 1)
     parts = recipe.split_of(dataset, architecture.window.patch, architecture.gap, rng)
     pixels, targets = LabelledPixels(parts.train, len(classes), rng), Targets(classes, oil)
-    fitted = fit_stem(
-        parts.train, pixels.draw(_STEM_PIXELS), architecture.keeps_bands, recipe.range_nm, recipe.wishes, base
-    )
+    # Captures of much oil among water need no help to cover the world.
+    rich = base.manifest.window.scene if base else targets.afloat and teaches_scenes(parts.train, targets)
+    specimens = draw_specimens(SPECIMENS, rng, films=not rich) if targets.afloat else None
+    wider, places = None if rich or not recipe.vary else specimens, pixels.draw(_STEM_PIXELS)
+    fitted = fit_stem(parts.train, places, architecture.keeps_bands, recipe.range_nm, recipe.wishes, base, wider)
     stem, features = (
         fitted.stem,
         base.manifest.features if base else _features(name, architecture, recipe.wishes, fitted),
     )
     network = architecture.build(fitted.features, len(classes), features, stem.bands)
-    variation = Variation(stem, fitted.spectra, fitted.labels, targets, rng)
+    variation = Variation(stem, fitted.spectra, fitted.labels, targets, specimens, rng)
     if base:
         take_over(network, base)
     if isinstance(network, Gated):
-        familiar = [fitted.features, variation.specimen_features()[variation.codes == targets.water]]
-        strange = variation.specimen_features()[variation.codes == targets.other]
-        fit_gate(network.gate, np.concatenate([*familiar, base.memory] if base else familiar), strange)
+        familiar, strange = variation.for_a_gate(fitted.features, fitted.labels)
+        fit_gate(network.gate, np.concatenate([familiar, base.memory]) if base else familiar, strange)
 
-    sees_scene = base.manifest.window.scene if base else name == "slicknet" and teaches_scenes(parts.train, targets)
-    window = msgspec.structs.replace(architecture.window, scene=sees_scene)
+    window = msgspec.structs.replace(architecture.window, scene=rich and not architecture.keeps_bands)
     batches = Batches(parts.train, pixels, stem, architecture, window, parts.cell, rng)
     validation = []
     if parts.validation:

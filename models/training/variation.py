@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 
 from ...calibration.stem import Stem
-from ..nature.constants import WAVELENGTHS_NM
 from ..nature.optics import WATER_MIRROR, log_uniform
-from ..nature.specimens import OTHER, any_sky, any_water, draw_specimens
+from ..nature.specimens import OTHER, Specimens, any_sky, any_water, to_bands
 from .targets import Targets
 
 SPECIMENS = 9000
@@ -19,7 +18,13 @@ _MAX_DAY_SPREAD = 0.35
 
 class Variation:
     def __init__(
-        self, stem: Stem, spectra: np.ndarray, labels: np.ndarray, targets: Targets, rng: np.random.Generator
+        self,
+        stem: Stem,
+        spectra: np.ndarray,
+        labels: np.ndarray,
+        targets: Targets,
+        specimens: Specimens | None,
+        rng: np.random.Generator,
     ) -> None:
         """`spectra` are training pixels' reflectance, and `labels` their classes' places."""
         self._stem, self._rng, self._targets = stem, rng, targets
@@ -28,11 +33,8 @@ class Variation:
         self._usual_level = float(np.median(np.abs(spectra).mean(axis=1)))
         self._normals = rng.standard_normal(2**22, np.float32)
         self._days: tuple[np.ndarray, np.ndarray] | None = None
-        nm = stem.wavelengths_nm
-        if targets.afloat and nm is not None and nm.min() > 330 and nm.max() < 1050:
-            self._to_bands = np.array([np.interp(nm, WAVELENGTHS_NM, row) for row in np.eye(len(WAVELENGTHS_NM))])
-            drawn = draw_specimens(SPECIMENS, rng)
-            bodies, mirrored, kinds = drawn.bodies @ self._to_bands, drawn.mirrored @ self._to_bands, drawn.kinds
+        if drawn := specimens and specimens.at(stem.wavelengths_nm):
+            bodies, mirrored, kinds = drawn.bodies, drawn.mirrored, drawn.kinds
             self._days = self._other_days(spectra, labels)
         else:
             bodies = _strangers(spectra, stem, rng)
@@ -50,8 +52,13 @@ class Variation:
     def features(self, spectra: np.ndarray) -> np.ndarray:
         return (spectra if self._to_features is None else spectra @ self._to_features).astype(np.float32)
 
-    def specimen_features(self) -> np.ndarray:
-        return self._bodies + self._mirrored
+    def for_a_gate(self, features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Features that are familiar, and strange ones."""
+        specimens, strange = self._bodies + self._mirrored, self.codes == self._targets.other
+        varied = features[::5].astype(np.float32)
+        for pixel, label in zip(varied, labels[::5]):
+            self.vary(pixel, label, pixel.copy())
+        return np.concatenate([features[::5], varied, specimens[~strange]]), specimens[strange]
 
     def _other_days(self, spectra: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """Changes of water and sky (days, 2, features), and how much of each every class shows (classes, 2)."""
@@ -64,7 +71,8 @@ class Variation:
             len(centre)
         ):
             return None
-        days = np.array([[any_water(rng), WATER_MIRROR * any_sky(rng)] for _ in range(_DAYS)]) @ self._to_bands
+        days = np.array([[any_water(rng), WATER_MIRROR * any_sky(rng)] for _ in range(_DAYS)])
+        days = days @ to_bands(np.asarray(self._stem.wavelengths_nm))
         # The sky is the one that best explains the water. What is left came from within it.
         sky = days[np.linalg.norm(days.sum(axis=1) * weights - centre, axis=1).argmin(), 1]
         today = np.array([np.maximum(centre / weights - sky, 0), sky])
@@ -97,6 +105,9 @@ class Variation:
             return
         rng, side = self._rng, len(features)
         at = rng.integers(len(self.codes))
+        # A network that reads bands has a gate for what is strange.
+        if self._stem.keeps_bands and self.codes[at] == self._targets.other:
+            return
         waves, texture = (
             1 + max(0, rng.uniform(-most / 2, most)) * cv2.resize(rng.standard_normal((4, 4), np.float32), (side, side))
             for most in (0.12, 0.06)

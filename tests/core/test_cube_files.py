@@ -183,8 +183,8 @@ def test_both_kinds_of_matlab_file_have_the_same_orientation(tmp_path, save):
     with pytest.raises(SlickwatchError, match=r"name one, as in b\.mat:first"):
         read_cube(tmp_path / "b.mat")
     (tmp_path / "c.mat").write_bytes((tmp_path / "b.mat").read_bytes()[:600])
-    with pytest.raises(SlickwatchError, match="MATLAB"):
-        read_cube(tmp_path / "c.mat:second")
+    with pytest.raises(SlickwatchError, match="not a whole MATLAB"):
+        read_cube(tmp_path / "c.mat:first")
 
 
 def test_a_tiff_for_each_band(tmp_path):

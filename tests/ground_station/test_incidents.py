@@ -2,6 +2,7 @@ import random
 import sqlite3
 from contextlib import closing
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,8 +12,14 @@ from pyproj import Geod
 
 from benchmarks.flights import RUN, START_S, Aloft, Slick, deliver, lanes, lat_lon, observations
 from benchmarks.ground import incidents_of
-from slickwatch.core import SlickwatchError
+from slickwatch.core import ClassMap, SlickwatchError
+from slickwatch.core.class_map import map_names
 from slickwatch.core.pose import Pose, image_to_water
+from slickwatch.edge.observation import Stamp, observe
+from slickwatch.ground_station.archive import Stored
+from slickwatch.ground_station.incidents.association import absorbed
+from slickwatch.ground_station.incidents.incident import evidence_of
+from slickwatch.ground_station.incidents.patches import patches_in
 from slickwatch.ground_station.plane import mapped, placement_of, to_degrees
 from slickwatch.ground_station.records import Records
 from slickwatch.ground_station.settings import GroundSettings, Rule
@@ -157,3 +164,24 @@ def test_a_newer_or_foreign_database_is_refused(tmp_path):
             database.execute(script)
         with pytest.raises(SlickwatchError, match=cause):
             Records(tmp_path)
+
+
+@given(
+    st.integers(0, 2**31), st.sampled_from([3, 8, 30, 200]), st.sampled_from([(410, 410), (20, 300)]), st.floats(2, 300)
+)
+def test_any_maps_give_valid_outlines_no_larger_than_the_water_flown(seed, grain, shape, height_m):
+    rng, known, names = np.random.default_rng(seed), [], map_names(RUN.classes)
+    for frame in range(3):
+        labels = cv2.resize(
+            rng.choice(5, (grain, grain), p=rng.dirichlet(np.ones(5))).astype(np.uint8), shape[::-1], interpolation=0
+        )
+        pose = Pose(*lat_lon(*rng.normal(0, height_m / 10, 2)), height_m, *rng.uniform(-15, 15, 3))
+        blank = np.zeros(shape, np.float32)
+        summary = observe(Stamp(frame, 0, None, pose), ClassMap(labels, names, RUN.oil, blank)).summary
+        found = patches_in(
+            RUN, Stored(1, 5.0 * frame, summary, True), placement_of(summary, 35), labels if frame else None
+        )
+        known = absorbed(known, found)
+    for seen in (evidence_of(sighting, False) for sighting in known):
+        assert seen.shape.is_valid
+        assert seen.shape.area > 0 and seen.area_m2 < height_m**2
