@@ -24,8 +24,8 @@ from slickwatch.ground_station.station import Station
 from .commands import COMMAND
 from .flights import RUN, Aloft, Slick, deliver, eventually, held, lanes, observations
 
-TEST_SEEDS = range(1000, 1030)
-CLEAN_SEEDS = range(1000, 1005)
+TEST_SEEDS = range(1000, 1012)
+CLEAN_SEEDS = range(1000, 1003)
 
 
 def incidents_of(seen: Sequence[Observation]) -> tuple[list[Incident], int]:

@@ -44,7 +44,7 @@ def measure() -> list[str]:
     truths = [tanks.frame(number) for number in range(12)]
     cubes = [simulated_cube(sensor.expose(truth.view), "tank") for truth in truths]
     captures = [Capture(cube, truth.labels, radiometry) for cube, truth in zip(cubes[:8], truths)]
-    arc2_model = train(Dataset("simulated tanks", CLASSES[:4], captures), Recipe("arc2", epochs=4, test_share=0))
+    arc2_model = train(Dataset("simulated tanks", CLASSES[:4], captures), Recipe("arc2", test_share=0))
     # Four frames in turn, so that none is still in cache.
     frames = cubes[8:]
     arc2, slicknet = (Classifier(model, white=white, dark=dark) for model in (arc2_model, "demo"))
@@ -59,10 +59,11 @@ def measure() -> list[str]:
             "slicknet": lambda n: slicknet.classify(frames[n % 4]),
         }
     )
-    same = 0
+    same = unknown = 0
     for frame in frames:
         labels = arc2.classify(frame).labels[: 9 * PATCH, : 9 * PATCH]
         ours = np.median(labels.reshape(9, PATCH, 9, PATCH), axis=(1, 3))
+        unknown += int((ours == len(arc2.names) - 1).sum())
         same += int((ours == patch_classes(plain, standardise(frame.data)) + 1).sum())
     paper, angles, ours = ms["paper"], ms["angles"], ms["slicknet"]
     return [
@@ -73,5 +74,5 @@ def measure() -> list[str]:
         f"| Slickwatch, the same Arc2 weights | {ms['arc2']:.1f} | {paper / ms['arc2']:.1f}x | |",
         f"| Slickwatch, slicknet | {ours:.1f} | {paper / ours:.0f}x | {angles / ours:.1f}x |",
         "",
-        f"The two forms of Arc2 give the same class to {same} of {81 * len(frames)} patches.",
+        f"The two forms of Arc2 give the same class to {same} of {81 * len(frames)} patches; ours calls {unknown} unknown.",
     ]

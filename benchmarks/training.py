@@ -32,7 +32,7 @@ from .paper import PlainArc
 from .speed import median_ms
 
 TANK_SEED = 1000
-OTHER_DAYS = range(1001, 1021)
+OTHER_DAYS = range(1001, 1013)
 
 
 def _forms() -> Iterator[str]:

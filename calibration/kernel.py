@@ -42,14 +42,17 @@ def calibrate(
 
 
 @compiled
-def _multiply(block: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
-    """`out = block @ matrix` for BLOCK rows, all flat but the matrix, whose width is a multiple of LANES."""
+def _multiply(block: np.ndarray, matrix: np.ndarray, used: tuple[int, int], out: np.ndarray) -> None:
+    """`out = block @ matrix` for BLOCK rows, all flat but the matrix, whose width is a multiple of LANES.
+
+    The matrix is zero outside the rows from `used[0]` to `used[1]`.
+    """
     depth, width = matrix.shape
     d = uintp(depth)
     for row in range(0, BLOCK, _SUMS):
         for first in range(0, width, LANES):
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0)
-            for k in range(d):
+            for k in range(uintp(used[0]), uintp(used[1])):
                 weights, at = load(matrix, k * uintp(width) + uintp(first)), uintp(row) * d + k
                 s0 = multiply_add(splat(block[at]), weights, s0)
                 s1 = multiply_add(splat(block[at + d]), weights, s1)
@@ -98,6 +101,8 @@ def project(
     calibrated = np.zeros(BLOCK * bands, np.float32)
     spectra = np.zeros(BLOCK * depth, np.float32) if resampling.size else calibrated
     components = np.empty(BLOCK * LANES, np.float32)
+    weighed = np.flatnonzero(gains[:bands])
+    measured = (weighed[0], weighed[-1] + 1) if weighed.size else (0, 0)
     for row in range(rows):
         raw_row = (raw_origin[0] + row) * raw.shape[1] + raw_origin[1]
         reference_row = min(origin[0] + row, span.shape[0] - 1) * span.shape[1] + origin[1]
@@ -116,8 +121,8 @@ def project(
                 calibrated,
             )
             if resampling.size:
-                _multiply(calibrated, resampling, spectra)
-            _multiply(spectra, basis, components)
+                _multiply(calibrated, resampling, measured, spectra)
+            _multiply(spectra, basis, (0, depth) if resampling.size else measured, components)
             for pixel in range(count):
                 # Ask for memory while there is arithmetic to do, or the two would take turns.
                 for ahead in range((_AHEAD + pixel) * bands, (_AHEAD + pixel + 1) * bands, _VALUES_A_LINE):

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core import Cube
+from ..core.cube_files import release
 from .radiometry import Radiometry
 from .references import Panel, panel_reflectance
 
@@ -30,7 +31,9 @@ class ReferenceSet:
 
     @cached_property
     def radiometry(self) -> Radiometry:
-        return Radiometry.of(self.white, self.dark, white_dark=self.white_dark, panel=self.panel_by_band)
+        radiometry = Radiometry.of(self.white, self.dark, white_dark=self.white_dark, panel=self.panel_by_band)
+        release(self.white)
+        return radiometry
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -38,6 +41,7 @@ class ReferenceSet:
         digests = {role: hashlib.sha256(str(cube.exposure_ms).encode()) for role, cube in self.cubes.items()}
         for role, digest in digests.items():
             digest.update(np.ascontiguousarray(self.cubes[role].data).data)
+            release(self.cubes[role])
         return {role: digest.hexdigest() for role, digest in digests.items()}
 
     @cached_property

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from .cube import Cube, check_layout
+from .cube_files import release
 
 _BLOCK_BYTES = 2**26
 _LENGTH = struct.Struct("<I")
@@ -50,6 +51,7 @@ def unsqueeze(block: bytes | memoryview, out: np.ndarray) -> None:
 def pack_cube(cube: Cube) -> bytes:
     values, step = np.ascontiguousarray(cube.data).reshape(-1), _BLOCK_BYTES // cube.data.itemsize
     blocks = [squeezed(values[at : at + step]) for at in range(0, values.size, step)]
+    release(cube)
     header = _Header(
         (cube.rows, cube.columns, cube.bands), cube.data.dtype.str, [len(block) for block in blocks], cube.name,
         None if cube.wavelengths_nm is None else cube.wavelengths_nm.tolist(), cube.scale,

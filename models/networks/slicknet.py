@@ -1,5 +1,7 @@
 """Our network: a class for every pixel from its own spectrum, the metre and a half around it, and its frame."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -36,9 +38,17 @@ class Slicknet(nn.Module):
         self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(narrow, narrow, 1), nn.ReLU(), nn.Conv2d(narrow, classes + 1, 1))
 
     def forward(self, features: Tensor, scene: Tensor) -> Tensor:
-        weight, bias = self.whitening[:, :, None, None], -(self.whitening * self.centre).sum(1)
-        planes, usual = (functional.conv2d(x.permute(0, 3, 1, 2), weight, bias) for x in (features, scene))
-        return self.head(self.own(planes) + self.context(self.pooled(planes) + self.scene(usual)))
+        planes, (pool, first) = features.permute(0, 3, 1, 2), self.pooled
+        pooled = pool(planes)
+        # Beside the pooled planes, the scene costs less than it would as a sum that is broadcast.
+        both = torch.cat([pooled, scene.permute(0, 3, 1, 2).expand_as(pooled)], 1)
+        return self.head(self._whitened(planes, self.own) + self.context(self._whitened(both, first, self.scene)))
+
+    def _whitened(self, planes: Tensor, *layers: Any) -> Tensor:
+        """The sum of some 1 x 1 layers, each on its share of the planes. The whitening joins their weights."""
+        weights = [layer.weight.flatten(1) @ self.whitening for layer in layers]
+        bias = layers[0].bias - sum((weight * self.centre).sum(1) for weight in weights)
+        return functional.conv2d(planes, torch.cat(weights, 1)[:, :, None, None], bias)
 
 
 def _surroundings(channels: int, reach: int) -> nn.Conv2d:

@@ -66,7 +66,8 @@ OPERATORS = {
         REAL,
     ),
     **dict.fromkeys(
-        ["Concat", "Flatten", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze", "Where"], REAL | {"BOOL"}
+        ["Concat", "Expand", "Flatten", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze", "Where"],
+        REAL | {"BOOL"},
     ),
     **dict.fromkeys(("And", "Not"), frozenset({"BOOL"})),
     # TensorRT 10 also casts its UINT8 inputs, and the INT64 that ArgMax gives, to floats.
