@@ -74,5 +74,5 @@ def measure() -> list[str]:
         f"| Slickwatch, the same Arc2 weights | {ms['arc2']:.1f} | {paper / ms['arc2']:.1f}x | |",
         f"| Slickwatch, slicknet | {ours:.1f} | {paper / ours:.0f}x | {angles / ours:.1f}x |",
         "",
-        f"The two forms of Arc2 give the same class to {same} of {81 * len(frames)} patches; ours calls {unknown} unknown.",
+        f"Of {81 * len(frames)} patches, the two forms of Arc2 agree on {same}; ours calls {unknown} unknown.",
     ]

@@ -10,7 +10,7 @@ import numpy as np
 from .cube import Cube, check_layout
 from .cube_files import release
 
-_BLOCK_BYTES = 2**26
+_BLOCK_BYTES = 2**22
 _LENGTH = struct.Struct("<I")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..calibration.radiometry import Radiometry
 from ..calibration.reference_set import ReferenceSet
 from ..core import ClassMap, Cube, SlickwatchError
+from ..core.cube_files import release
 from ..core.errors import BackendError
 from ..core.map_coding import MAX_MAP_PIXELS
 from ..core.messages import MAX_TEXT_LENGTH
@@ -60,6 +61,7 @@ class Judge:
         except SlickwatchError as error:
             return self._unseen(stamp, str(error), part)
         classify_ms, identity = 1000 * (time.perf_counter() - started_s), references.id if references else ""
+        release(cube)
         self._told = ""
         self.light.add(class_map, identity)
         self.spectra.hold(stamp, cube, class_map, classifier.radiometry)

@@ -1,7 +1,9 @@
 """One part of a recording, as a series of MCAP files."""
 
 import itertools
+import threading
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +11,10 @@ from ...core.mcap_file import McapWriter
 from ...core.recording import CHANNELS, PROFILE, Part, Topic
 
 SEGMENT_BYTES = {"inputs": 2**31, "results": 2**26, "cubes": 2**31}
+
+
+# The library holds several copies of a chunk as it writes, so only one large chunk is written at a time.
+_ONE_LARGE = threading.Lock()
 
 
 class Item(NamedTuple):
@@ -35,9 +41,10 @@ class Segments:
                 path = self._folder / f"{self._part}-{next(self._numbers):04d}.mcap"
                 self._writer, self._holds_any = McapWriter(path, PROFILE, CHANNELS), False
                 items = [*self._preamble, *items]
-            for item in items:
-                self._writer.add(*item)
-            self._writer.sync()
+            with nullcontext() if self._part == "results" else _ONE_LARGE:
+                for item in items:
+                    self._writer.add(*item)
+                self._writer.sync()
         except OSError:
             if writer := self._writer:
                 self._writer = None
