@@ -1,6 +1,7 @@
 """The `slickwatch` command."""
 
 import logging
+import os
 import signal
 import sys
 
@@ -29,6 +30,8 @@ def main() -> None:
     # GDAL and tifffile log the faults that they then raise, and one line is enough.
     for library in ("rasterio", "tifffile"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
+    # By default torch's idle threads spin for so long that training crawls beside any other work.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="slickwatch", standalone_mode=False))

@@ -1,6 +1,7 @@
 """A cube as bytes, without loss: a length, a JSON header, then its values in Blosc2 blocks."""
 
 import math
+import mmap
 import struct
 from typing import Annotated, Any
 
@@ -48,18 +49,24 @@ def unsqueeze(block: bytes | memoryview, out: np.ndarray) -> None:
     _blosc().decompress2(block, dst=out, nthreads=1)
 
 
-def pack_cube(cube: Cube) -> bytes:
+def pack_cube(cube: Cube) -> memoryview:
     values, step = np.ascontiguousarray(cube.data).reshape(-1), _BLOCK_BYTES // cube.data.itemsize
-    blocks = [squeezed(values[at : at + step]) for at in range(0, values.size, step)]
-    release(cube)
+    # Mapped memory goes back to the system when it is freed, which a thread's heap does not.
+    packed, sizes = mmap.mmap(-1, 2 * values.nbytes + 2**20), list[int]()
+    for at in range(0, values.size, step):
+        sizes.append(packed.write(squeezed(values[at : at + step])))
+        release(cube)
     header = _Header(
-        (cube.rows, cube.columns, cube.bands), cube.data.dtype.str, [len(block) for block in blocks], cube.name,
+        (cube.rows, cube.columns, cube.bands), cube.data.dtype.str, sizes, cube.name,
         None if cube.wavelengths_nm is None else cube.wavelengths_nm.tolist(), cube.scale,
         None if cube.no_data is None else str(cube.no_data), cube.bad_bands, cube.simulated, cube.exposure_ms,
         cube.acquired_s, None if cube.bad_pixels is None else np.packbits(cube.bad_pixels).tobytes(),
     )  # fmt: skip
     encoded = msgspec.json.encode(header)
-    return b"".join([_LENGTH.pack(len(encoded)), encoded, *blocks])
+    head = _LENGTH.pack(len(encoded)) + encoded
+    packed.move(len(head), 0, sum(sizes))
+    packed[: len(head)] = head
+    return memoryview(packed)[: len(head) + sum(sizes)]
 
 
 def unpack_cube(packed: bytes | memoryview) -> Cube:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 _MAGIC = b"\x89MCAP0\r\n"
 _RECORD = struct.Struct("<BQ")
@@ -123,8 +123,8 @@ class McapWriter:
     def size(self) -> int:
         return self._stream.tell()
 
-    def add(self, channel: int, sequence: int, time_s: float, data: bytes) -> None:
-        self._writer.add_message(channel, round(time_s * 1e9), data, round(time_s * 1e9), sequence)
+    def add(self, channel: int, sequence: int, time_s: float, data: bytes | memoryview) -> None:
+        self._writer.add_message(channel, round(time_s * 1e9), cast("bytes", data), round(time_s * 1e9), sequence)
 
     def sync(self) -> None:
         """End the chunk, and return once the disk has it."""

@@ -14,7 +14,7 @@ from ...core.messages import Summary
 from ...core.pose import between_images
 from ...core.recording import Topic
 from ...core.stage import Stage
-from .segments import Item, Segments
+from .segments import Item, Segments, free_bytes
 
 MAX_WAITING_BYTES = 320 * 2**20
 AROUND_OIL_FRAMES = 4
@@ -29,7 +29,7 @@ _FLOORS = ((16e9, 0.08), (4e9, 0.03), (0.5e9, 0.01))
 @dataclass(eq=False)
 class _Waiting:
     summary: Summary
-    content: Cube | bytes
+    content: Cube | memoryview
     covers: bool
     near_oil: bool
     busy: bool = False
@@ -40,7 +40,7 @@ class _Waiting:
 
     @property
     def size(self) -> int:
-        return len(self.content) if isinstance(self.content, bytes) else self.content.data.nbytes
+        return len(self.content) if isinstance(self.content, memoryview) else self.content.data.nbytes
 
 
 class CubeKeeper:
@@ -65,7 +65,7 @@ class CubeKeeper:
         """For how many more cubes, before thinning starts."""
         sizes = list(self._sizes)
         return (
-            max(0, shutil.disk_usage(self._folder).free - self._floors[0]) * len(sizes) / sum(sizes) if sizes else None
+            max(0, free_bytes(self._folder) - self._floors[0]) * len(sizes) / sum(sizes) if sizes else None
         )
 
     def offer(self, summary: Summary, cube: Cube) -> None:
@@ -73,7 +73,7 @@ class CubeKeeper:
         self._cover = summary if covers else self._cover
         self._oil_frame = frame if summary.shows_oil else self._oil_frame
         with self._changed:
-            while self._patient and sum(map(self._fits, self._waiting)) > 1:
+            while self._patient and any(map(self._fits, self._waiting)):
                 self._changed.wait(0.5)
                 for stage in self.stages:
                     stage.check()
@@ -110,7 +110,7 @@ class CubeKeeper:
 
     def _fits(self, item: _Waiting) -> bool:
         floor = self._floors[2 if item.near_oil else item.covers]
-        return shutil.disk_usage(self._folder).free - item.size > floor
+        return free_bytes(self._folder) - item.size > floor
 
     def _shed(self, item: _Waiting) -> None:
         self._waiting.remove(item)
@@ -142,8 +142,8 @@ class CubeKeeper:
             del item, packed
 
     def _write(self) -> None:
-        while item := self._take(bytes):
-            assert isinstance(item.content, bytes)
+        while item := self._take(memoryview):
+            assert isinstance(item.content, memoryview)
             try:
                 self._segments.write([Item(Topic.cube, item.summary.frame, item.summary.elapsed_s, item.content)])
                 self._sizes.append(item.size)

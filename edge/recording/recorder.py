@@ -24,7 +24,7 @@ from ..link.backlog import BlobKey
 from ..observation import Observation
 from ..settings import EdgeSettings
 from .cube_keeper import CubeKeeper
-from .segments import Item, Segments
+from .segments import Item, Segments, free_bytes
 
 SYNC_S = 0.5
 MAX_UNWRITTEN_BYTES = 32 * 2**20
@@ -74,7 +74,7 @@ class Recorder:
         return next(filter(None, [*self._problems.values(), self.cubes and self.cubes.problem]), None)
 
     def minutes_left(self, rate_hz: float) -> float | None:
-        frames = self.cubes.room() if self.cubes else shutil.disk_usage(self.folder).free / _RESULT_BYTES
+        frames = self.cubes.room() if self.cubes else free_bytes(self.folder) / _RESULT_BYTES
         return None if frames is None else frames / rate_hz / 60
 
     def observed(self, observation: Observation, cube: Cube | None, references: ReferenceSet | None) -> None:

@@ -1,6 +1,7 @@
 """One part of a recording, as a series of MCAP files."""
 
 import itertools
+import shutil
 import threading
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -17,11 +18,19 @@ SEGMENT_BYTES = {"inputs": 2**31, "results": 2**26, "cubes": 2**31}
 _ONE_LARGE = threading.Lock()
 
 
+def free_bytes(folder: Path) -> int:
+    """A disk that has gone has no room."""
+    try:
+        return shutil.disk_usage(folder).free
+    except OSError:
+        return 0
+
+
 class Item(NamedTuple):
     topic: Topic
     sequence: int
     elapsed_s: float
-    data: bytes
+    data: bytes | memoryview
 
 
 class Segments:

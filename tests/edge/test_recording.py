@@ -138,7 +138,7 @@ def test_a_damaged_cube_is_reported_and_a_newer_format_refused(recorded, tmp_pat
 
 @given(st.integers(0, 400), st.binary(max_size=4), st.integers(0, 4))
 def test_a_damaged_packed_cube_is_refused_or_of_a_sane_size(at, inserted, cut):
-    packed = pack_cube(Cube(np.arange(60, dtype=">i2").reshape(3, 4, 5), no_data=float("nan")))
+    packed = bytes(pack_cube(Cube(np.arange(60, dtype=">i2").reshape(3, 4, 5), no_data=float("nan"))))
     try:
         assert unpack_cube(packed[:at] + inserted + packed[at + cut :]).data.nbytes == 120
     except (ValueError, SlickwatchError) as error:
@@ -177,3 +177,12 @@ def test_after_kills_every_recording_opens_and_the_ground_has_each_result_once(t
     recordings, results, once = link.kills(tmp_path, 5, address)
     assert recordings > 1
     assert once == results > 20
+
+
+def test_a_disk_that_is_pulled_out_does_not_stop_the_flight(recorded, tmp_path):
+    source, disk = str(recorded.with_name("source")), tmp_path / "disk"
+    with closing(Pipeline(EdgeSettings(source, "demo", record=disk, bind="tcp://127.0.0.1:*"))) as pipeline:
+        pipeline.on_frame = lambda *_: shutil.rmtree(disk, ignore_errors=True)
+        pipeline.run()
+        assert (pipeline.health().frames, pipeline.recorder.minutes_left(4) or 0) == (FRAMES, 0)
+        assert pipeline.recorder.problem

@@ -1,0 +1,36 @@
+"""Files as each version of our formats wrote them: eight simulated frames of 18 x 18 pixels, and a ground station's
+record of them. The recording holds a model file. These files are never remade."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import rasterio
+
+from slickwatch.core.recording import Recording
+from tests.processes import run, run_json
+
+STORED = Path(__file__).with_name("stored") / "1"
+
+
+def test_the_recording_and_its_model_replay_to_the_reviewed_results():
+    # In the simulator's truth, frame 1 has 8 pixels of oil, and frames 2 to 7 have from 41 to 324.
+    summaries = Recording(STORED / "recording").results.summaries
+    assert [n for n, summary in summaries.items() if summary.shows_oil] == [2, 3, 4, 5, 6, 7]
+    report = run_json("replay", STORED / "recording", "--headless", "--speed", 0)
+    assert (report["reprocessed"], report["alerts"], report["same_model"], report["damaged"]) == (8, 1, True, [])
+    assert report["oil_gained_in_frames"] == report["oil_lost_in_frames"] == []
+    # Another processor may round a pixel the other way.
+    assert report["pixels_changed"] <= 2
+
+
+def test_the_ground_database_keeps_its_incident_decisions_and_map():
+    shutil.copytree(STORED / "ground-data", "data")
+    assert run("export", "data", "-o", "out").returncode == run("report", "data", "-o", "report.html").returncode == 0
+    (feature,) = json.loads(Path("out/incidents.geojson").read_bytes())["features"]
+    facts = feature["properties"]
+    assert (facts["state"], facts["bonn_code"], facts["notes"]) == ("confirmed", 3, "Boat sent; odour of diesel é")
+    assert (facts["lat"], facts["lon"], facts["area_m2"]) == pytest.approx((51.30007447, 4.29998523, 659.17))
+    with rasterio.open("out/map.tif") as raster:
+        assert raster.read(1).any()
