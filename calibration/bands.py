@@ -27,12 +27,14 @@ def resampling_matrix(
             f"but the model needs {wanted.min():g} to {wanted.max():g} {unit}"
         )
     max_gap = max(MAX_GAP_STEPS * step, MAX_GAP_NM if unit == "nm" else 0)
-    across = ((np.arange(_POINTS_IN_A_BAND) + 0.5) / _POINTS_IN_A_BAND - 0.5) * step
+    across = ((np.arange(_POINTS_IN_A_BAND) + 0.5) / _POINTS_IN_A_BAND - 0.5)
     matrix = np.zeros((len(have), len(wanted)))
     for column, centre in enumerate(wanted):
         distances = np.abs(known - centre)
+        # Where the model's bands crowd together, as ASTER's do, they are narrower.
+        width = np.abs(wanted - centre)[wanted != centre].min(initial=step)
         # A finer sensor has several bands within this one's width, and all of them count.
-        if distances.min() <= _SAME_BAND_STEPS * step and (distances < 0.51 * step).sum() == 1:
+        if distances.min() <= _SAME_BAND_STEPS * width and (distances < 0.51 * width).sum() == 1:
             matrix[good[distances.argmin()], column] = 1
             continue
         above = int(np.searchsorted(known, centre))
@@ -41,7 +43,7 @@ def resampling_matrix(
                 f"{name} has no usable band between {known[above - 1]:g} and {known[above]:g} {unit}, "
                 "which the model needs"
             )
-        place = np.interp(centre + across, known, np.arange(len(known)))
+        place = np.interp(centre + across * width, known, np.arange(len(known)))
         below, share = np.floor(place).astype(np.intp), place % 1
         np.add.at(matrix[:, column], good[below], (1 - share) / len(across))
         np.add.at(matrix[:, column], good[np.minimum(below + 1, len(good) - 1)], share / len(across))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ..model_file import Model
 from ..networks import output_layer, restored
 
-_REHEARSED_CROPS = 8
+_REHEARSED_CROPS, _REHEARSED_SIDE = 160, 8
 
 
 def take_over(network: nn.Module, base: Model) -> None:
@@ -31,12 +31,15 @@ def rehearsal(base: Model, absent: Sequence[int], side: int) -> Callable[[nn.Mod
         return None
     teacher, memory = restored(base), torch.tensor(base.memory, dtype=torch.float32)
     noise = torch.tensor(1 / base.stem.weights if base.stem.keeps_bands else 1.0, dtype=torch.float32)
-    crops = 2 if base.stem.keeps_bands else _REHEARSED_CROPS
+    crops, side = (2, side) if base.stem.keeps_bands else (_REHEARSED_CROPS, _REHEARSED_SIDE)
 
     def loss(network: nn.Module, features: Tensor) -> Tensor:
-        pixels = memory[torch.randint(len(memory), (crops, 1, 1))]
+        # Blends reach the thin films and other waters that lie between the few pixels remembered.
+        first, second = memory[torch.randint(len(memory), (2, crops, 1, 1))]
+        pixels = first.lerp(second, torch.rand(crops, 1, 1, 1) ** 3)
         made = pixels + noise * torch.randn(crops, side, side, memory.shape[1])
-        scenes = pixels if base.manifest.window.scene else torch.tensor(base.stem.fill).float().expand_as(pixels)
+        scenes = torch.where(torch.rand(crops, 1, 1, 1) < 0.5, pixels, second)
+        scenes = scenes if base.manifest.window.scene else torch.tensor(base.stem.fill).float().expand_as(pixels)
         with torch.no_grad():
             said = teacher(made, scenes).argmax(1)
         kept = torch.from_numpy(np.isin(said.numpy(), absent)).to(features.device)

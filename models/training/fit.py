@@ -144,8 +144,8 @@ def _save(plan: Plan, parts: dict, rng: np.random.Generator, history: list[Epoch
             "torch": torch.get_rng_state(),
         }
         state["history"] = [(epoch.loss, epoch.validation_loss, epoch.validation_accuracy) for epoch in history]
-        with written_whole(plan.checkpoint) as partial:
-            torch.save(state, partial)
+        with written_whole(plan.checkpoint) as partial, partial.open("wb") as stream:
+            torch.save(state, stream)
 
 
 def _resume(plan: Plan, parts: dict, rng: np.random.Generator) -> tuple[list[Epoch], dict]:

@@ -26,7 +26,7 @@ class Recipe:
     vary: float = 1.0
     """Scales the share of examples that are varied or replaced by specimens."""
     patience: int | None = None
-    oil_threshold: float = 0.5
+    oil_threshold: float | None = None
     wishes: Wishes = field(default_factory=Wishes)
 
     def split_of(self, dataset: Dataset, patch: int, gap: int, rng: np.random.Generator) -> Split:

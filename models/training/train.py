@@ -87,12 +87,14 @@ def train(
     identity = hashlib.sha256(repr((recipe, classes, base and base.name)).encode() + fitted.features.tobytes())
     rate, patience = architecture.learning_rate * (0.3 if base else 1), recipe.patience or max(4, epochs // 2)
     plan = Plan(epochs, rate, patience, checkpoint, identity.hexdigest())
+    # Away from water no physics says how spectra vary, and brightness may be all that tells two classes apart.
+    amount = recipe.vary * (1 if targets.afloat else 0.2)
     kept = base and rehearsal(base, np.flatnonzero(pixels.counts == 0).tolist(), batches.side)
     history = fit(
         network,
         architecture,
         plan,
-        lambda: batches.varied(variation, recipe.vary),
+        lambda: batches.varied(variation, amount),
         validation,
         targets,
         rng,
@@ -102,6 +104,7 @@ def train(
 
     scale = dataset.captures[0].radiometry.scale_of(dataset.captures[0].cube)
     simulated = any(c.cube.simulated for c in dataset.captures) or bool(base and base.manifest.trained_on.simulated)
+    oil_threshold = recipe.oil_threshold or (base.manifest if base else fitted).thresholds.oil
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         architecture=name,
@@ -114,7 +117,7 @@ def train(
         keeps_bands=stem.keeps_bands,
         darkest=stem.darkest,
         window=window,
-        thresholds=msgspec.structs.replace(fitted.thresholds, oil=recipe.oil_threshold),
+        thresholds=msgspec.structs.replace(fitted.thresholds, oil=oil_threshold),
         trained_on=Provenance(
             dataset.name, simulated, len(parts.train), parts.method, parts.optimistic, len(history), recipe.seed,
             base and base.name,

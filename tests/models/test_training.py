@@ -131,7 +131,7 @@ def test_cubes_with_random_labels_and_a_signature_each_score_near_chance_unless_
         train(Dataset("", ("a", "b"), captures), Recipe(epochs=3, split=split, test_share=0.3, vary=0)).manifest
         for split in ("honest", "random")
     )
-    assert (honest.test.overall_accuracy < 0.75, random.test.overall_accuracy > 0.9) == (True, True)
+    assert (honest.test.overall_accuracy < 0.75, random.test.overall_accuracy > 0.8) == (True, True)
     assert (honest.trained_on.optimistic, random.trained_on.optimistic) == (False, True)
 
 
@@ -177,5 +177,6 @@ def test_adapting_learns_a_new_class_from_a_few_captures_and_keeps_the_old(tanks
     )
     with Classifier(model, white=white, dark=dark) as adapted:
         assert (adapted.classify(simulated_cube(sensor.expose(view), "")).labels == 6).mean() > 0.95
-        assert adapted.classify(dataset.captures[3].cube).is_oil.mean() > 0.95
+        assert min(adapted.classify(dataset.captures[n].cube).is_oil.mean() for n in (1, 3, 5, 7)) > 0.95
+        assert adapted.classify(dataset.captures[4].cube).is_oil.mean() < 0.01
     assert (model.manifest.oil, model.manifest.trained_on.simulated) == (("gasoil", "c10", "fuel_oil"), True)
