@@ -14,4 +14,6 @@ if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"no such part: {', '.join(unknown)}; choose from {', '.join(PARTS)}")
 print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
 for part in sys.argv[1:] or PARTS:
-    print("", *importlib.import_module(f"benchmarks.{part}").measure(), sep="\n", flush=True)
+    print()
+    for line in importlib.import_module(f"benchmarks.{part}").measure():
+        print(line, flush=True)

@@ -1,5 +1,6 @@
 """The commands as users run them, with the compiled kernels already cached."""
 
+import json
 import re
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,8 @@ from slickwatch.ground_station.station import Station
 
 COMMAND = str(Path(sys.executable).with_name("slickwatch"))
 FRAMES = 400
+# A child's peak starts from its parent's, so a small process stands between.
+_PEAK = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
 
 
 def _seconds(folder: Path, line: str, repeats: int = 3) -> float:
@@ -24,6 +28,14 @@ def _seconds(folder: Path, line: str, repeats: int = 3) -> float:
         subprocess.run([COMMAND, *line.split()], cwd=folder, check=True, capture_output=True)
         times.append(time.perf_counter() - started)
     return float(np.median(times))
+
+
+def run_measured(folder: Path, line: str) -> tuple[dict[str, Any], str]:
+    """A command's JSON, and its time and peak memory in words."""
+    started_s = time.monotonic()
+    words = [sys.executable, "-c", _PEAK, COMMAND, *line.split(), "--json"]
+    printed, peak_kb = subprocess.check_output(words, cwd=folder).rsplit(maxsplit=1)
+    return json.loads(printed), f"{time.monotonic() - started_s:.1f} s, {int(peak_kb) * 1024 / 1e9:.2f} GB"
 
 
 def _edge(folder: Path) -> list[str]:

@@ -1,13 +1,9 @@
 """The mineral recipes on simulated scenes, their networks on Indian Pines, and their speed."""
 
-import json
-import os
-import subprocess
-import time
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import spectral
@@ -24,7 +20,7 @@ from slickwatch.models.training.dataset import Capture, Dataset
 from slickwatch.models.training.splits import Split
 
 from . import indian_pines, scenes
-from .commands import COMMAND
+from .commands import run_measured
 from .measured import DATA
 from .paper import PlainClay
 from .speed import median_ms
@@ -32,20 +28,11 @@ from .speed import median_ms
 CLAY_EPOCHS = 25
 
 
-def _run(folder: Path, line: str) -> tuple[dict[str, Any], str]:
-    """Its JSON, and its time and peak memory in words."""
-    started_s = time.monotonic()
-    with subprocess.Popen([COMMAND, *line.split(), "--json"], cwd=folder, stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        facts, peak_kb = json.load(process.stdout), os.wait4(process.pid, 0)[2].ru_maxrss
-    return facts, f"{time.monotonic() - started_s:.1f} s, {peak_kb * 1024 / 1e9:.2f} GB"
-
-
 def _corrected(folder: Path, sensor: str, shape: tuple[int, int]) -> str:
     errors = []
     for name, held_out in ((sensor, False), (f"{sensor}-new", True)):
         truth = getattr(scenes, f"{sensor}_scene")(DATA, folder / name, shape, held_out)
-        _run(folder, f"correct {name} --sensor {sensor} -o {name}.hdr")
+        run_measured(folder, f"correct {name} --sensor {sensor} -o {name}.hdr")
         errors.append(scenes.correction_error(read_cube(folder / f"{name}.hdr").data, truth))
     return f"{np.mean(errors):.1%} on average, {np.max(errors):.1%} in the worst band"
 
@@ -57,7 +44,7 @@ def recipes(folder: Path) -> Iterator[str]:
     )
     clay_error, skarn_error = _corrected(folder, "hyperion", (300, 256)), _corrected(folder, "aster", (300, 300))
     scenes.clay_library(DATA, folder / "clays.csv")
-    _run(folder, "match hyperion.hdr --library clays.csv -o matched.tif")
+    run_measured(folder, "match hyperion.hdr --library clays.csv -o matched.tif")
     (matched, names), (truth, _) = read_labels(folder / "matched.tif"), read_labels(folder / "hyperion-truth.tif")
     given = (matched > 0) & (matched < len(names) - 1)
     lines = {
@@ -65,8 +52,8 @@ def recipes(folder: Path) -> Iterator[str]:
         "skarn3d": "aster.hdr --labels aster-points.csv",
     }
     for (name, line), sensor, error in zip(lines.items(), ("hyperion", "aster"), (clay_error, skarn_error)):
-        own = _run(folder, f"train {line} --arch {name} -o {name}")[0]["test"]["overall_accuracy"]
-        new = _run(folder, f"evaluate {name} {sensor}-new.hdr --labels {sensor}-new-truth.tif")[0]
+        own = run_measured(folder, f"train {line} --arch {name} -o {name}")[0]["test"]["overall_accuracy"]
+        new = run_measured(folder, f"evaluate {name} {sensor}-new.hdr --labels {sensor}-new-truth.tif")[0]
         fresh = f"{new['overall_accuracy']:.3f}, with {1 - new['judged_share']:.0%} unknown"
         yield f"| {sensor}, {name} | {error} | {own:.3f} | {fresh} |"
     share, right = given[truth > 0].mean(), (matched == truth)[given].mean()
@@ -104,7 +91,7 @@ def _speed(folder: Path) -> Iterator[str]:
         "match full.hdr --library clays.csv -o full-matched.tif",
         "classify full.hdr --model clay3d2d -o full-map.tif",
     ):
-        yield f"| `{line.split()[0]}` | {_run(folder, line)[1]} |"
+        yield f"| `{line.split()[0]}` | {run_measured(folder, line)[1]} |"
 
 
 def pines() -> Iterator[str]:
@@ -122,8 +109,9 @@ def pines() -> Iterator[str]:
         yield f"| {name} | {' | '.join(f'{accuracy:.3f}' for accuracy in scores)} |"
 
 
-def measure() -> list[str]:
+def measure() -> Iterator[str]:
     if not DATA.is_dir():
-        return ["Minerals: the public data sets are absent."]
+        yield "Minerals: the public data sets are absent."
+        return
     with TemporaryDirectory() as folder:
-        return [*recipes(Path(folder)), "", *_speed(Path(folder)), "", *pines()]
+        yield from chain(recipes(Path(folder)), [""], _speed(Path(folder)), [""], pines())

@@ -1,10 +1,8 @@
 """Training: the fast forms beside plain 3D convolutions, the oil paper's protocol, other days, and `unknown`."""
 
-import os
-import subprocess
-import time
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +17,7 @@ from slickwatch.edge.simulator.layout import CLASSES, Slick, Thing
 from slickwatch.edge.simulator.sensor import Sensor
 from slickwatch.edge.simulator.world import World
 from slickwatch.models import Classifier
-from slickwatch.models.model_file import Model, load_model
+from slickwatch.models.model_file import Model
 from slickwatch.models.networks import architecture_named
 from slickwatch.models.runtimes.cpu import cpu_network
 from slickwatch.models.training.dataset import Capture, DataSource
@@ -27,7 +25,7 @@ from slickwatch.models.training.export import to_onnx
 from slickwatch.models.training.scores import score
 from slickwatch.models.training.train import Recipe, train
 
-from .commands import COMMAND
+from .commands import run_measured
 from .paper import PlainArc
 from .speed import median_ms
 
@@ -91,14 +89,8 @@ def unknown_shares(model: Model, seeds: range) -> str:
 
 def _tanks(folder: Path, seed: int = TANK_SEED, days: range = OTHER_DAYS) -> Iterator[str]:
     write_flight(folder / "tanks", "tanks", 80, seed)
-    started_s = time.monotonic()
-    with subprocess.Popen([COMMAND, "train", "tanks", "-o", "model"], cwd=folder, stdout=subprocess.DEVNULL) as process:
-        peak_kb = os.wait4(process.pid, 0)[2].ru_maxrss
-    accuracy = load_model(folder / "model").manifest.test.overall_accuracy  # pyright: ignore
-    yield (
-        f"`train` on 80 full cubes: {time.monotonic() - started_s:.0f} s and {peak_kb * 1024 / 1e9:.1f} GB; "
-        f"{accuracy:.4f} on the captures held out."
-    )
+    facts, cost = run_measured(folder, "train tanks -o model")
+    yield f"`train` on 80 full cubes: {cost}; {facts['test']['overall_accuracy']:.4f} on the captures held out."
     yield ""
     yield (
         "| Simulated tanks, 518 patches | Paper's split | Errors on other days | Hull and quay called unknown | "
@@ -113,6 +105,6 @@ def _tanks(folder: Path, seed: int = TANK_SEED, days: range = OTHER_DAYS) -> Ite
         yield f"| {name} | {accuracy:.4f} | {errors:.1%} | {unknown_shares(model, days)} |"
 
 
-def measure() -> list[str]:
+def measure() -> Iterator[str]:
     with TemporaryDirectory() as folder:
-        return [*_forms(), "", *_tanks(Path(folder))]
+        yield from chain(_forms(), [""], _tanks(Path(folder)))

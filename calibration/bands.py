@@ -27,7 +27,7 @@ def resampling_matrix(
             f"but the model needs {wanted.min():g} to {wanted.max():g} {unit}"
         )
     max_gap = max(MAX_GAP_STEPS * step, MAX_GAP_NM if unit == "nm" else 0)
-    across = ((np.arange(_POINTS_IN_A_BAND) + 0.5) / _POINTS_IN_A_BAND - 0.5)
+    across = (np.arange(_POINTS_IN_A_BAND) + 0.5) / _POINTS_IN_A_BAND - 0.5
     matrix = np.zeros((len(have), len(wanted)))
     for column, centre in enumerate(wanted):
         distances = np.abs(known - centre)

@@ -64,9 +64,7 @@ class CubeKeeper:
     def room(self) -> float | None:
         """For how many more cubes, before thinning starts."""
         sizes = list(self._sizes)
-        return (
-            max(0, free_bytes(self._folder) - self._floors[0]) * len(sizes) / sum(sizes) if sizes else None
-        )
+        return max(0, free_bytes(self._folder) - self._floors[0]) * len(sizes) / sum(sizes) if sizes else None
 
     def offer(self, summary: Summary, cube: Cube) -> None:
         frame, covers = summary.frame, self._covers(summary)

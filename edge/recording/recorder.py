@@ -2,7 +2,6 @@
 
 import queue
 import re
-import shutil
 import threading
 import time
 from collections import deque

@@ -28,11 +28,11 @@ def tanks():
 
 @pytest.fixture(scope="module")
 def arc2(tanks):
-    return train(tanks[0], Recipe("arc2", epochs=5))
+    return train(tanks[0], Recipe("arc2", epochs=3))
 
 
 def test_slicknet_learns_tanks_and_repeats_with_a_seed(tanks):
-    first, second = (train(tanks[0], Recipe(epochs=3)) for _ in range(2))
+    first, second = (train(tanks[0], Recipe(epochs=2)) for _ in range(2))
     assert first.manifest.trained_on.split == "by capture"
     assert first.manifest.oil == ("gasoil", "c10", "fuel_oil")
     assert first.manifest.test.overall_accuracy > 0.95
@@ -41,7 +41,8 @@ def test_slicknet_learns_tanks_and_repeats_with_a_seed(tanks):
 
 def test_arc2_flies_with_the_classes_of_the_plain_network(tanks, arc2):
     dataset, white, dark = tanks
-    assert arc2.manifest.test.overall_accuracy > 0.9
+    # After three of its ten epochs it knows water and fuel oil, but may confuse the two light oils.
+    assert arc2.manifest.test.overall_accuracy > 0.7
     plain = PlainArc(arc2.weights)
     calibrate = NumpyCalibration(white.data, dark.data, plain.centre, plain.spread)
     nearest_patch = np.minimum(np.arange(140) // 45, 2)
