@@ -9,6 +9,7 @@ from torch.nn import functional
 
 HALO = 16
 POOL = 4
+FEW_CLASSES = 8
 
 
 class Slicknet(nn.Module):
@@ -21,11 +22,12 @@ class Slicknet(nn.Module):
         self.register_buffer("centre", torch.tensor(centre, dtype=torch.float32))
         self.register_buffer("whitening", torch.tensor(whitening, dtype=torch.float32))
         # Widths are whole AVX-512 vectors; anything less costs the same.
-        narrow = 16 if classes <= 8 else 32
+        # Many classes mean land cover, whose fields are small, so the context is finer there.
+        narrow, pool = (16, POOL) if classes <= FEW_CLASSES else (32, POOL // 2)
         wide = 64
         self.own = nn.Conv2d(len(centre), narrow, 1)
         # Most of the depth is at a quarter of the size, where it costs a sixteenth and the noise is a quarter.
-        self.pooled = nn.Sequential(nn.AvgPool2d(POOL), nn.Conv2d(len(centre), wide, 1))
+        self.pooled = nn.Sequential(nn.AvgPool2d(pool), nn.Conv2d(len(centre), wide, 1))
         # A clear film looks like water under a brighter sky, so the frame's usual pixel is evidence. It is
         # never subtracted, or a slick that fills the frame would vanish.
         self.scene = nn.Conv2d(len(centre), wide, 1, bias=False)
@@ -33,7 +35,7 @@ class Slicknet(nn.Module):
             nn.ReLU(), nn.Conv2d(wide, wide, 1),
             nn.ReLU(), _surroundings(wide, 1), nn.Conv2d(wide, wide, 1),
             nn.ReLU(), _surroundings(wide, 2), nn.Conv2d(wide, wide, 1),
-            nn.ReLU(), nn.Conv2d(wide, narrow, 1), nn.Upsample(scale_factor=POOL, mode="bilinear"),
+            nn.ReLU(), nn.Conv2d(wide, narrow, 1), nn.Upsample(scale_factor=pool, mode="bilinear"),
         )  # fmt: skip
         self.head = nn.Sequential(nn.ReLU(), nn.Conv2d(narrow, narrow, 1), nn.ReLU(), nn.Conv2d(narrow, classes + 1, 1))
 

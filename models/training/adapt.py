@@ -6,8 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...core import SlickwatchError
 from ..model_file import Model
 from ..networks import output_layer, restored
+from ..networks.slicknet import FEW_CLASSES, Slicknet
 
 _REHEARSED_CROPS, _REHEARSED_SIDE = 160, 8
 
@@ -16,6 +18,8 @@ def take_over(network: nn.Module, base: Model) -> None:
     """The network's classes begin with the base's. Only its last layer is of another size."""
     old, count = restored(base), len(base.manifest.classes)
     state = old.state_dict()
+    if isinstance(network, Slicknet) and network.own.out_channels != len(state["own.bias"]):
+        raise SlickwatchError(f"{base.name} has room for {FEW_CLASSES} classes; for more, train a new model")
     for name, module in network.named_modules():
         if module is output_layer(network):
             for part, fresh in module.state_dict().items():

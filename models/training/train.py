@@ -39,7 +39,6 @@ from .targets import Targets
 from .variation import SPECIMENS, Variation
 
 _STEM_PIXELS = 30_000
-_FEW_PIXELS = 20_000
 _MEMORY_VALUES = 2**14
 _VALIDATION_BATCHES = 16
 
@@ -84,9 +83,7 @@ def train(
         held = LabelledPixels(parts.validation, len(classes), rng)
         held = Batches(parts.validation, held, stem, architecture, window, parts.cell, rng)
         validation = [held.plain() for _ in range(_VALIDATION_BATCHES)]
-    # slicknet knows a few thousand pixels by heart within three epochs. The papers' networks keep their settings.
-    few = not architecture.keeps_bands and pixels.counts.sum() < _FEW_PIXELS
-    epochs = recipe.epochs or (3 if few else architecture.epochs)
+    epochs = recipe.epochs or architecture.epochs
     identity = hashlib.sha256(repr((recipe, classes, base and base.name)).encode() + fitted.features.tobytes())
     rate, patience = architecture.learning_rate * (0.3 if base else 1), recipe.patience or max(4, epochs // 2)
     plan = Plan(epochs, rate, patience, checkpoint, identity.hexdigest())
