@@ -25,7 +25,7 @@ from .commands import COMMAND
 from .flights import RUN, Aloft, Slick, deliver, eventually, held, lanes, observations
 
 TEST_SEEDS = range(1000, 1012)
-CLEAN_SEEDS = range(1000, 1003)
+CLEAN_SEED = 1000
 
 
 def incidents_of(seen: Sequence[Observation]) -> tuple[list[Incident], int]:
@@ -180,7 +180,7 @@ def _load(folder: Path) -> list[str]:
 
 
 def measure() -> list[str]:
-    clean = [clean_harbour(seed) for seed in CLEAN_SEEDS]
+    alerts, patches = clean_harbour(CLEAN_SEED)
     with TemporaryDirectory() as name:
         speed = [*_latency(Path(name)), *_load(Path(name, "load"))]
     return [
@@ -189,8 +189,7 @@ def measure() -> list[str]:
         "|---" * 8 + "|",
         *(accuracy(TEST_SEEDS, wrong) for wrong in ("", "frame", "pass")),
         "",
-        f"Ten minutes over each of {len(clean)} clean harbours: oil alerts {[n for n, _ in clean]}, "
-        f"unknown patches {[n for _, n in clean]}.",
+        f"Ten minutes over a clean harbour: {alerts} oil alerts, and {patches} unknown patches.",
         "",
         "| Ground station | Result |",
         "|---|---|",

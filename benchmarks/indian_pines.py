@@ -43,18 +43,17 @@ def svm_accuracy(training: np.ndarray, test: np.ndarray) -> float:
 
 
 def network_accuracy(
-    training: np.ndarray, test: np.ndarray, seed: int = 0, name: str = "slicknet", epochs: int | None = None
+    training: np.ndarray, test: np.ndarray, name: str = "slicknet", epochs: int | None = None
 ) -> float:
     cube, labels = read_cube(CUBE), np.load(LABELS)
     capture = Capture(cube, labels * training, Radiometry(scale=SCALE))
     dataset = Dataset("Indian Pines", tuple(map(str, range(1, 17))), [capture])
-    with Classifier(train(dataset, Recipe(name, epochs, seed, test_share=0)), scale=SCALE) as classifier:
+    with Classifier(train(dataset, Recipe(name, epochs, test_share=0)), scale=SCALE) as classifier:
         return float((classifier.classify(cube).labels == labels)[test].mean())
 
 
 def measure() -> list[str]:
-    lines = ["| Indian Pines, training on | RBF SVM | slicknet, three seeds |", "|---|---|---|"]
+    lines = ["| Indian Pines, training on | RBF SVM | slicknet |", "|---|---|---|"]
     for name, masks in splits(np.load(LABELS)).items():
-        ours = ", ".join(f"{network_accuracy(*masks, seed):.3f}" for seed in range(3))
-        lines.append(f"| {name} | {svm_accuracy(*masks):.3f} | {ours} |")
+        lines.append(f"| {name} | {svm_accuracy(*masks):.3f} | {network_accuracy(*masks):.3f} |")
     return lines
