@@ -41,8 +41,8 @@ def test_slicknet_learns_tanks_and_repeats_with_a_seed(tanks):
 
 def test_arc2_flies_with_the_classes_of_the_plain_network(tanks, arc2):
     dataset, white, dark = tanks
-    # After three of its ten epochs it knows water and fuel oil, but may confuse the two light oils.
-    assert arc2.manifest.test.overall_accuracy > 0.7
+    # After three of its ten epochs it tells oil from water, but not yet one oil from another.
+    assert arc2.manifest.test.oil.f1 > 0.9
     plain = PlainArc(arc2.weights)
     calibrate = NumpyCalibration(white.data, dark.data, plain.centre, plain.spread)
     nearest_patch = np.minimum(np.arange(140) // 45, 2)
