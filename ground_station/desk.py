@@ -21,7 +21,7 @@ MAX_NOTE_LENGTH = 2000
 MOVED_M = 100.0
 GROWN = 2.0
 HOLD_S = 4.0
-"""How long the edge of what may be a known slick waits to be recognised before it alerts as a new one."""
+"""How long a patch that may be part of another slick waits to be recognised before it alerts as a new one."""
 _FILLS_THE_VIEW = 0.25
 
 
@@ -31,7 +31,7 @@ class Desk:
         # A hold does not outlast the process.
         self._held = {incident.id: 0.0 for incident in register.in_state("doubtful") if self._ripe(incident.seen)}
 
-    def judge(self, incident: Incident, may_follow: bool = False) -> None:
+    def judge(self, incident: Incident, unsure: bool = False) -> None:
         """Put an incident whose evidence has changed, and alert if it is due."""
         seen, state, news = incident.seen, incident.state, None
         if state in ("probable", "confirmed", "dismissed") and seen.oil_class:
@@ -40,7 +40,7 @@ class Desk:
         elif seen.oil_class:
             state = "withdrawn" if seen.contradicted else "doubtful"
             if self._ripe(seen):
-                state, news = self._when_ripe(incident, may_follow)
+                state, news = self._when_ripe(incident, unsure)
         if state != "doubtful":
             self._held.pop(incident.id, None)
         incident = replace(incident, state=state, told=incident.told if news is None else seen)
@@ -53,17 +53,18 @@ class Desk:
         large = not seen.outline or seen.largest_m2 >= rule.min_area_m2 or seen.largest_share >= _FILLS_THE_VIEW
         return seen.looks >= rule.looks and large
 
-    def _when_ripe(self, incident: Incident, may_follow: bool) -> tuple[State, str | None]:
+    def _when_ripe(self, incident: Incident, unsure: bool) -> tuple[State, str | None]:
         if (shape := incident.seen.shape) and any(zone.holds(shape) for zone in zones_in(self._db)):
             return "muted", None
-        if may_follow and time.monotonic() < self._held.setdefault(incident.id, time.monotonic() + HOLD_S):
+        if unsure and time.monotonic() < self._held.setdefault(incident.id, time.monotonic() + HOLD_S):
             return "doubtful", None
         return "probable", ""
 
     def release_held(self) -> None:
         for number in [number for number, until_s in list(self._held.items()) if until_s <= time.monotonic()]:
             with self._db.transaction(durable=True):
-                self.judge(self._register.get(number))
+                if (incident := self._register.get(number)).state == "doubtful":
+                    self.judge(incident)
             self._held.pop(number, None)
 
     def confirm(self, number: int, who: str) -> None:

@@ -11,6 +11,8 @@ from .incidents.tracker import Key, Tracker
 from .mosaic import Mosaic
 
 _BATCH = 128
+_SURE_M2 = 4.0
+"""A smaller patch of a coarse map may be a stray piece of its neighbour, so it waits for the full map."""
 _MAX_UNSAVED_TILES = 128
 _REST_AFTER_GOING_BACK = 3
 """Going back over a flight for late frames gets a quarter of the time at most."""
@@ -76,7 +78,7 @@ class Surveyor:
         changed, keys = self._tracker.follow(start)
         with self._db.transaction():
             for incident, slick in self._register.enter(changed):
-                self._desk.judge(incident, slick.may_follow)
+                self._desk.judge(incident, slick.may_follow or (slick.coarse and 0 < slick.largest_m2 < _SURE_M2))
             sql = (
                 "UPDATE blocks SET tracked = 1 WHERE NOT tracked AND (time_s, run, number) BETWEEN (?,?,?) AND (?,?,?)"
             )

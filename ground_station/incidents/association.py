@@ -25,16 +25,13 @@ def absorbed(known: Sequence[Sighting], new: Sequence[Sighting]) -> list[Sightin
         later = reduce(beside, news)
         pool[at] = followed_by(reduce(beside, map(pool.pop, olds)), later) if olds else later
         touched.append(at)
-    linked = set()
-    for _, proved, at, old in sorted(link for young in touched for link in _drifts(pool, young)):
-        if old not in pool or at not in pool or at in linked:
-            continue
-        if proved:
-            pool[at] = followed_by(pool.pop(old), pool[at])
-            linked.add(at)
-        elif not pool[at].whole:
-            pool[at] = replace(pool[at], may_follow=True)
-    return list(pool.values())
+    while True:
+        links = [link for young in touched if young in pool for link in _drifts(pool, young)]
+        if not (best := min((link for link in links if link[1]), default=None)):
+            break
+        pool[best[2]] = followed_by(pool.pop(best[3]), pool[best[2]])
+    unsure = {link[2] for link in links}
+    return [replace(s, may_follow=True) if at in unsure and not s.whole else s for at, s in pool.items()]
 
 
 def _near(known: Sequence[Sighting], other: Sighting, reach_m: np.ndarray | float) -> Iterator[tuple[int, float]]:
