@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 import urllib.request
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,8 +18,8 @@ from .link import small_flight
 FRAMES = 20_000
 
 
-def measure() -> list[str]:
-    lines = ["| Frames received | Edge: MB, threads, files | Ground: MB, threads, files |", "|---|---|---|"]
+def measure() -> Iterator[str]:
+    yield from ["| Frames received | Edge: MB, threads, files | Ground: MB, threads, files |", "|---|---|---|"]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         small_flight(folder, 20, side=128)
@@ -46,5 +47,4 @@ def measure() -> list[str]:
             while json.load(urllib.request.urlopen(f"{url}/api/status"))["frames_received"] < mark:
                 time.sleep(0.5)
             held = (f"{p.memory_info().rss / 1e6:.0f}, {p.num_threads()}, {p.num_fds()}" for p in (edge, ground))
-            lines.append(f"| {mark:,} | {' | '.join(held)} |")
-    return lines
+            yield f"| {mark:,} | {' | '.join(held)} |"
