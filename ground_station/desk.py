@@ -31,6 +31,10 @@ class Desk:
         # A hold does not outlast the process.
         self._held = {incident.id: 0.0 for incident in register.in_state("doubtful") if self._ripe(incident.seen)}
 
+    @property
+    def holds_any(self) -> bool:
+        return bool(self._held)
+
     def judge(self, incident: Incident, unsure: bool = False) -> None:
         """Put an incident whose evidence has changed, and alert if it is due."""
         seen, state, news = incident.seen, incident.state, None

@@ -5,14 +5,15 @@ import time
 from .archive import Archive
 from .database import Database
 from .desk import Desk
+from .incidents.association import MAX_DRIFT_S
 from .incidents.blocks import FRAMES, Blocks
+from .incidents.incident import Incident
 from .incidents.register import Register
+from .incidents.sighting import Sighting
 from .incidents.tracker import Key, Tracker
 from .mosaic import Mosaic
 
 _BATCH = 128
-_SURE_M2 = 4.0
-"""A smaller patch of a coarse map may be a stray piece of its neighbour, so it waits for the full map."""
 _MAX_UNSAVED_TILES = 128
 _REST_AFTER_GOING_BACK = 3
 """Going back over a flight for late frames gets a quarter of the time at most."""
@@ -29,6 +30,9 @@ class Surveyor:
 
     @property
     def behind(self) -> bool:
+        return self._has_work() or self._desk.holds_any
+
+    def _has_work(self) -> bool:
         return bool(self._db.rows("SELECT 1 FROM pending UNION ALL SELECT 1 FROM blocks WHERE NOT tracked LIMIT 1"))
 
     def work(self, newest: tuple[int, int] | None) -> bool:
@@ -77,9 +81,19 @@ class Surveyor:
     def _follow(self, start: Key) -> None:
         changed, keys = self._tracker.follow(start)
         with self._db.transaction():
-            for incident, slick in self._register.enter(changed):
-                self._desk.judge(incident, slick.may_follow or (slick.coarse and 0 < slick.largest_m2 < _SURE_M2))
             sql = (
                 "UPDATE blocks SET tracked = 1 WHERE NOT tracked AND (time_s, run, number) BETWEEN (?,?,?) AND (?,?,?)"
             )
             self._db.rows(sql, *keys[0], *keys[-1])
+            for incident, slick in self._register.enter(changed):
+                self._desk.judge(incident, slick.may_follow or self._may_be_a_piece(incident, slick))
+
+    def _may_be_a_piece(self, incident: Incident, slick: Sighting) -> bool:
+        """Whether frames or maps that are still to come could join it to a slick that has already alerted."""
+        if incident.told or slick.kind != "oil" or slick.outline.is_empty:
+            return False
+        gaps = self._db.value("SELECT frames <= last_frame FROM runs WHERE number = ?", slick.last.run)
+        return bool(slick.coarse or gaps or self._has_work()) and any(
+            other.seen.gap_m(incident.seen) <= 3 * slick.pose_error_m
+            for other in self._register.told_of_since(slick.first.time_s - MAX_DRIFT_S)
+        )

@@ -8,16 +8,22 @@ import shapely
 from msgspec.structs import replace
 
 from .patches import APART_M
-from .sighting import DRIFT_M_S, Sighting, beside, followed_by
+from .sighting import DRIFT_M_S, PASS_S, Sighting, beside, followed_by
 
 MAX_DRIFT_S = 1200.0
 """After this long, only oil in the same place is the same slick."""
 NEXT_LOOK_S = 2.0
-_TWIN_RATIO, _SIMILAR_RATIO = 1.4, 2.5
+_SIMILAR_RATIO = 2.5
+_TWIN_OVERLAP = 0.85
+_LIKELY_ERROR = 0.65
+"""Of the greatest error of two poses."""
 
 
-def absorbed(known: Sequence[Sighting], new: Sequence[Sighting]) -> list[Sighting]:
-    """`new` were seen together, after all of `known`. What they do not touch comes back as the same object."""
+def absorbed(known: Sequence[Sighting], new: Sequence[Sighting], jitter_m: float = 0) -> list[Sighting]:
+    """`new` were seen together, after all of `known`. What they do not touch comes back as the same object.
+
+    `jitter_m` is how far the poses jump about from one look to the next.
+    """
     if not new:
         return list(known)
     pool, touched = dict(enumerate(known)), []
@@ -26,7 +32,7 @@ def absorbed(known: Sequence[Sighting], new: Sequence[Sighting]) -> list[Sightin
         pool[at] = followed_by(reduce(beside, map(pool.pop, olds)), later) if olds else later
         touched.append(at)
     while True:
-        links = [link for young in touched if young in pool for link in _drifts(pool, young)]
+        links = [link for young in touched if young in pool for link in _drifts(pool, young, jitter_m)]
         if not (best := min((link for link in links if link[1]), default=None)):
             break
         pool[best[2]] = followed_by(pool.pop(best[3]), pool[best[2]])
@@ -75,26 +81,36 @@ def _under(known: Sequence[Sighting], new: Sighting) -> set[int]:
     return set(near)
 
 
-def _drifts(pool: dict[int, Sighting], at: int) -> Iterator[tuple[float, bool, int, int]]:
+def _drifts(pool: dict[int, Sighting], at: int, jitter_m: float) -> Iterator[tuple[float, bool, int, int]]:
     """Slicks last seen before one was first, and near enough to have become it: (cost, proved, at, which)."""
     young = pool[at]
     earlier = {n: old for n, old in pool.items() if 0 < young.first.since(old.last) <= MAX_DRIFT_S}
     olds, numbers = list(earlier.values()), list(earlier)
     drifted_s = np.minimum([young.last.since(old.placed) for old in olds], MAX_DRIFT_S)
-    reach_m = np.array([old.pose_error_m for old in olds]) + young.pose_error_m + DRIFT_M_S * drifted_s
+    errors_m = np.array([old.pose_error_m for old in olds]) + young.pose_error_m
+    reach_m = errors_m + DRIFT_M_S * drifted_s
     for place, gap_m in _near(olds, young, reach_m):
         old = olds[place]
         small, large = sorted((old, young), key=lambda s: s.outline.area)
         ratio = large.outline.area / max(small.outline.area, 1e-9)
+        if large.stitched and jitter_m > APART_M:
+            ratio = min(ratio, large.largest_share / small.largest_share)
         next_look = young.first.since(old.last) <= NEXT_LOOK_S
-        if small.whole and ratio > _SIMILAR_RATIO and not next_look:
+        # From one look to the next, a faint slick may show only in part.
+        flickers = next_look and young.first.since(old.placed) <= PASS_S and gap_m <= APART_M + jitter_m
+        if small.whole and ratio > _SIMILAR_RATIO and not flickers:
             continue
         # Two slicks that lie still never show that one has left its place, or that the other has only just come.
         moved = any(a.view.intersection(b.outline).area > b.outline.area / 2 for a, b in ((old, young), (young, old)))
-        twins = old.whole and young.whole and ratio <= _TWIN_RATIO
-        yield (
-            gap_m / reach_m[place],
-            moved or twins or (next_look and gap_m <= 0.7 * reach_m[place]),
-            at,
-            numbers[place],
-        )
+        likely_m = reach_m[place] - (1 - _LIKELY_ERROR) * errors_m[place]
+        proved = moved or (next_look and gap_m <= min(APART_M + jitter_m, likely_m)) or _twins(old, young, likely_m)
+        yield gap_m / reach_m[place] + small.whole * (1 - 1 / max(ratio, 1)), proved, at, numbers[place]
+
+
+def _twins(old: Sighting, young: Sighting, within_m: float) -> bool:
+    """Of one shape and size. To take two slicks for one would hide a slick, so the likeness must be close."""
+    shift = np.subtract(young.outline.centroid.coords[0], old.outline.centroid.coords[0])
+    if not (old.whole and young.whole) or np.hypot(*shift) * young.metres > within_m:
+        return False
+    moved = shapely.transform(old.outline, lambda points: points + shift).buffer(0)
+    return moved.intersection(young.outline).area >= _TWIN_OVERLAP * moved.union(young.outline).area

@@ -1,5 +1,6 @@
 """A few seconds of a run, reduced to what they say about slicks. A late frame changes only its own block."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -12,7 +13,7 @@ from ...core.map_coding import unpack_coarse
 from ...core.messages import COARSE_SIDE
 from ..archive import Archive, Stored
 from ..database import Database
-from ..plane import Placement, placement_of
+from ..plane import Placement, placement_of, scale_at
 from .association import absorbed
 from .patches import patches_in, worth_a_look
 from .sighting import PASS_S, Moment, Sighting, as_stored, from_stored
@@ -29,13 +30,27 @@ class _Look(msgspec.Struct, frozen=True, array_like=True):
     coarse: bytes
 
 
+def jitter_m(looks: Sequence[_Look]) -> float:
+    """The most that the middle of a view departs from a steady path. An aircraft cannot do that, but a pose can."""
+    if len(looks) < 3:
+        return math.inf
+    middles = np.linalg.inv(np.reshape([look.to_cells for look in looks], (-1, 3, 3))) @ (*[COARSE_SIDE / 2] * 2, 1)
+    places, frames = middles[:, :2] / middles[:, 2:], np.array([look.moment.frame for look in looks])
+    steps = np.diff(places, axis=0) / np.diff(frames)[:, None]
+    return float(np.linalg.norm(np.diff(steps, axis=0), axis=1).max()) * scale_at(places[0, 1])[0]
+
+
 class Block(msgspec.Struct, frozen=True):
     sightings: list[Sighting]
     looks: list[_Look]
     bounds: tuple[float, float, float, float] | None
     keys_made: int
 
-    def with_clean_looks(self, known: list[Sighting]) -> list[Sighting]:
+    def after(self, known: list[Sighting]) -> list[Sighting]:
+        """What is known once this block is added."""
+        return self._with_clean_looks(absorbed(known, self.sightings, jitter_m(self.looks) if self.sightings else 0))
+
+    def _with_clean_looks(self, known: list[Sighting]) -> list[Sighting]:
         """Oil that this block saw clean water in place of is marked so."""
         if not known or self.bounds is None:
             return known
@@ -84,8 +99,10 @@ class Blocks:
         """Its row, if that has changed, and the keys of sightings that it no longer bears out."""
         frames = self._archive.frames(run, number * FRAMES, (number + 1) * FRAMES)
         read, sightings = [self._read(stored) for stored in frames], []
+        looks = [look for _, look in read if look]
+        jumps_m = jitter_m(looks)
         for patches, _ in read:
-            sightings = absorbed(sightings, patches)
+            sightings = absorbed(sightings, patches, jumps_m)
         before = self._db.value("SELECT data FROM blocks WHERE run = ? AND number = ?", run, number)
         old = DECODER.decode(before) if before else Block([], [], None, 0)
         keys, lost = _inherited(old.sightings, sightings)
@@ -95,7 +112,7 @@ class Blocks:
             sightings[at] = replace(sightings[at], keys=own or (f"{run}.{number}.{made}",))
         corners = [placement.corners for stored in frames if (placement := self.placement(stored))]
         bounds = shapely.MultiPoint(np.concatenate(corners)).bounds if corners else None
-        block = Block(sightings, [look for _, look in read if look], bounds, made)
+        block = Block(sightings, looks, bounds, made)
         data = msgspec.msgpack.encode(block, enc_hook=as_stored)
         return None if data == before else (min(stored.time_s for stored in frames), run, number, data), lost
 

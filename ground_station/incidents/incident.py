@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from ...core.pose import metres_a_degree
 from ..plane import area_m2, to_degrees
 from .sighting import DRIFT_M_S, Sighting
 
@@ -51,6 +52,15 @@ class Evidence(msgspec.Struct, frozen=True):
     @property
     def shape(self) -> BaseGeometry | None:
         return shapely.from_wkt(self.outline) if self.outline else None
+
+    def gap_m(self, other: "Evidence") -> float:
+        """From outline to outline. Infinite where either has no position."""
+        if self.lat is None or other.lat is None:
+            return math.inf
+        scale = np.array(metres_a_degree(self.lat))
+        return shapely.distance(
+            *(shapely.transform(seen.shape, lambda points: points * scale) for seen in (self, other))
+        )
 
 
 class Incident(msgspec.Struct, frozen=True):

@@ -38,6 +38,10 @@ class Register:
     def in_state(self, state: State) -> list[Incident]:
         return self._where("state = ?", state)
 
+    def told_of_since(self, time_s: float) -> list[Incident]:
+        """Those that have alerted, and were in sight at that time or later."""
+        return self._where(f"last_s >= ? AND state IN {_PRECEDENCE}", time_s)
+
     def shown(self, flight: Flight | None = None) -> list[Incident]:
         """Of one flight or of all, by number."""
         found = self._where(f"last_s >= ? AND state NOT IN {HIDDEN}", flight.first_s if flight else 0)

@@ -3,7 +3,6 @@
 from collections import OrderedDict
 
 from ..database import Database
-from .association import absorbed
 from .blocks import DECODER
 from .sighting import Sighting
 
@@ -30,7 +29,7 @@ class Tracker:
             ended += [s for s in known if key[0] - s.last.time_s > MEMORY_S]
             known = [s for s in known if key[0] - s.last.time_s <= MEMORY_S]
             block = DECODER.decode(self._db.value("SELECT data FROM blocks WHERE run = ? AND number = ?", *key[1:]))
-            self._after[key] = known = block.with_clean_looks(absorbed(known, block.sightings))
+            self._after[key] = known = block.after(known)
             self._after.move_to_end(key)
             if len(self._after) > _STATES_KEPT:
                 self._after.popitem(last=False)

@@ -1,5 +1,6 @@
 import random
 import sqlite3
+import time
 from contextlib import closing
 
 import cv2
@@ -29,6 +30,8 @@ from tests.processes import eventually
 
 SLICKS = [Slick(0, 20, 2), Slick(5, 22, 2.5, label=3), Slick(10, 45, 400), Slick(24, 12, 30, 0.4)]
 SUMMARY = observation(0).summary
+YAWED_0, YAWED_45 = 12, 7
+"""Seeds that give the camera these yaws."""
 
 
 def hover(count, from_s=0, east_m=0):
@@ -67,6 +70,31 @@ def test_a_drifting_slick_under_wrong_poses_is_one_incident_with_the_truth_in_it
     path = [(east + 0.15 * s, north, t) for s in (0, 60, 240) for east, north, t in lanes(1, 45, start_s=s)]
     (incident,), alerts = incidents_of(list(observations(path, [slick], 3, 10, wrong)))
     assert (alerts, slick.miss_m(incident.seen) <= incident.seen.error_radius_m < 12) == (1, True)
+
+
+def test_a_slick_that_enters_the_view_as_another_leaves_is_its_own_incident():
+    # Both lie at the side of the swath, so no frame holds the two, nor the place of one without it.
+    slicks = [Slick(16, 20, 6), Slick(16, 31, 10)]
+    seen = list(observations(lanes(1, 60), slicks, seed=YAWED_45))
+    incidents, alerts = incidents_of(seen)
+    assert (len(incidents), alerts) == (2, 2)
+
+
+@pytest.mark.parametrize(("stretch", "count"), [(1.5, 1), (0.6, 2)])
+def test_slicks_in_neighbouring_lanes_are_one_only_if_they_have_one_shape(stretch, count):
+    slicks = [Slick(9, 0, 6, until_s=10), Slick(18, 0, 6, stretch, from_s=10)]
+    incidents, _ = incidents_of(list(observations(hover(4) + hover(4, 20, 27), slicks, seed=YAWED_0)))
+    assert len(incidents) == count
+
+
+def test_pieces_of_a_slick_that_come_out_of_order_alert_once(aircraft, station):
+    seen = list(observations(lanes(1, 140), [Slick(0, 70, 250, 1 / 30)]))
+    for batch in (seen[70:], seen[:40], seen[40:70]):
+        aircraft.publish(batch)
+        eventually(lambda batch=batch: station.records.archive.frame(1, batch[0].summary.frame))
+        time.sleep(0.3)
+    eventually(lambda: len(states(station)) == 1 and not station.behind)
+    assert station.records.log.oil_alerts == 1
 
 
 def test_late_frames_give_what_punctual_ones_do(tmp_path):
