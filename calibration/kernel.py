@@ -20,12 +20,17 @@ _AHEAD = 2 * BLOCK
 _VALUES_A_LINE = 32
 
 # Everything in fastmath but the promise that there is no NaN or infinity.
-compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}
-)
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz"},
+}
+compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = njit(**_OPTIONS)
+_inlined: Callable[[Callable[..., Any]], Callable[..., Any]] = njit(**_OPTIONS, forceinline=True)
 
 
-@compiled
+@_inlined
 def calibrate(
     raw: np.ndarray, span: np.ndarray, dark: np.ndarray, gains: np.ndarray, limits: np.ndarray,
     raw_at: int, reference_at: int, count: int, out: np.ndarray,
@@ -41,18 +46,24 @@ def calibrate(
         out[i] = scaled if gain != 0 else np.float32(0)
 
 
-@compiled
-def _multiply(block: np.ndarray, matrix: np.ndarray, used: tuple[int, int], out: np.ndarray) -> None:
+def rows_used(matrix: np.ndarray) -> np.ndarray:
+    """For each LANES columns, the first and stop row outside which they are zero. Resampling uses few."""
+    found = (np.flatnonzero(matrix[:, at : at + LANES].any(axis=1)) for at in range(0, matrix.shape[1], LANES))
+    return np.array([(rows[0], rows[-1] + 1) if rows.size else (0, 0) for rows in found], np.uintp).reshape(-1, 2)
+
+
+@_inlined
+def _multiply(block: np.ndarray, matrix: np.ndarray, used: np.ndarray, out: np.ndarray) -> None:
     """`out = block @ matrix` for BLOCK rows, all flat but the matrix, whose width is a multiple of LANES.
 
-    The matrix is zero outside the rows from `used[0]` to `used[1]`.
+    `used` is `rows_used(matrix)`.
     """
     depth, width = matrix.shape
     d = uintp(depth)
     for row in range(0, BLOCK, _SUMS):
         for first in range(0, width, LANES):
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0)
-            for k in range(uintp(used[0]), uintp(used[1])):
+            for k in range(used[first // LANES, 0], used[first // LANES, 1]):
                 weights, at = load(matrix, k * uintp(width) + uintp(first)), uintp(row) * d + k
                 s0 = multiply_add(splat(block[at]), weights, s0)
                 s1 = multiply_add(splat(block[at + d]), weights, s1)
@@ -91,7 +102,7 @@ def _sum_of_squares(values: np.ndarray, start: int, count: int) -> float:
 def project(
     raw: np.ndarray, raw_origin: tuple[int, int], span: np.ndarray, dark: np.ndarray, origin: tuple[int, int],
     limits: np.ndarray, gains: np.ndarray, resampling: np.ndarray, basis: np.ndarray, unweights: np.ndarray,
-    colour_bands: np.ndarray, keeps_bands: bool, darkest: float, fill: np.ndarray,
+    resampling_rows: np.ndarray, basis_rows: np.ndarray, colour_bands: np.ndarray, keeps_bands: bool, darkest: float, fill: np.ndarray,
     features: np.ndarray, energy: np.ndarray, residual: np.ndarray, colour: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill the four outputs for a window that starts at `raw_origin` of raw and at `origin` of the references."""
@@ -101,8 +112,6 @@ def project(
     calibrated = np.zeros(BLOCK * bands, np.float32)
     spectra = np.zeros(BLOCK * depth, np.float32) if resampling.size else calibrated
     components = np.empty(BLOCK * LANES, np.float32)
-    weighed = np.flatnonzero(gains[:bands])
-    measured = (weighed[0], weighed[-1] + 1) if weighed.size else (0, 0)
     for row in range(rows):
         raw_row = (raw_origin[0] + row) * raw.shape[1] + raw_origin[1]
         reference_row = min(origin[0] + row, span.shape[0] - 1) * span.shape[1] + origin[1]
@@ -121,14 +130,12 @@ def project(
                 calibrated,
             )
             if resampling.size:
-                _multiply(calibrated, resampling, measured, spectra)
-            _multiply(spectra, basis, (0, depth) if resampling.size else measured, components)
+                _multiply(calibrated, resampling, resampling_rows, spectra)
+            _multiply(spectra, basis, basis_rows, components)
             for pixel in range(count):
-                # Ask for memory while there is arithmetic to do, or the two would take turns.
+                # The frame is never in cache. Asking for the references too costs more than it saves.
                 for ahead in range((_AHEAD + pixel) * bands, (_AHEAD + pixel + 1) * bands, _VALUES_A_LINE):
                     prefetch(flat_raw, raw_at + ahead)
-                    prefetch(flat_span, reference_at + ahead)
-                    prefetch(flat_dark, reference_at + ahead)
                 column = uintp(first + pixel)
                 found = load(components, pixel * LANES)
                 whole = _sum_of_squares(spectra, pixel * depth, depth)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Cube
-from .kernel import BLOCK, project
+from .kernel import BLOCK, project, rows_used
 from .lanes import LANES
 from .layout import pixel_major, read_only
 from .radiometry import Radiometry
@@ -66,6 +66,8 @@ class Projector:
                 np.array(a, np.float32, order="C")
                 for a in (np.tile(gains * calibration.factors, BLOCK), resampling, basis, unweights)
             ),
+            rows_used(resampling),
+            rows_used(basis),
             places[stem.colour_bands()].astype(np.uintp),
             stem.keeps_bands,
             np.float32(stem.darkest),

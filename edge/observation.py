@@ -57,15 +57,17 @@ def observe(
 
 
 def _largest_patch(mask: np.ndarray) -> int:
-    if not mask.any():
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    if not width:
         return 0
-    return int(cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:, cv2.CC_STAT_AREA].max())
+    around = mask[top : top + height, left : left + width]
+    return int(np.bincount(cv2.connectedComponents(around.view(np.uint8))[1][around]).max())
 
 
 def _picture(colour: np.ndarray) -> bytes:
     shrink = max(1, round(min(colour.shape[:2]) / _PICTURE_SIDE), -(-max(colour.shape[:2]) // 4096))
     size = (max(1, colour.shape[1] // shrink), max(1, colour.shape[0] // shrink))
     # fmin turns NaN, which is mostly saturation, to white.
-    small = np.maximum(np.fmin(cv2.resize(np.ascontiguousarray(colour), size, interpolation=cv2.INTER_AREA), 2), 0)
+    small = np.maximum(np.fmin(cv2.resize(colour, size, interpolation=cv2.INTER_AREA), 2), 0)
     toned = (255 * np.sqrt(small / (small + 3 * _HALF_GREY_REFLECTANCE) * 1.18)).astype(np.uint8)
     return cv2.imencode(".jpg", cv2.cvtColor(toned, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ...calibration.projector import Projector
 
 Answer = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Labels, confidence, and the four colours of a `Projection`."""
+"""Labels, confidence, and colours that begin with red, green and blue."""
 BACKENDS = ("cpu", "tensorrt", "tensorrt-fp32", "torch")
 
 

@@ -33,7 +33,7 @@ class TiledRuntime:
 
     def run(self, projector: Projector, cube: Cube) -> Answer:
         shape, window = cube.data.shape[:2], self._window
-        answer = np.empty(shape, np.uint8), np.empty(shape, np.float32), np.empty((*shape, 4), np.float32)
+        answer = np.empty(shape, np.uint8), np.empty(shape, np.float32), np.empty((*shape, 3), np.float32)
 
         scene = np.array(projector.scene(cube) if window.scene else projector.stem.fill, np.float32, ndmin=4)
 
@@ -49,7 +49,9 @@ class TiledRuntime:
                     (),
                 )
             logits = self._network(np.ascontiguousarray(features[None]), scene)[0]
-            for whole, part in zip(answer, (*self._decide(logits, seen), seen.colour)):
+            # Channel by channel, since NumPy is slow over an axis of three.
+            parts = *self._decide(logits, seen), *seen.colour.transpose(2, 0, 1)
+            for whole, part in zip((*answer[:2], *answer[2].transpose(2, 0, 1)), parts):
                 whole[rows.outer, columns.outer] = part[inner]
 
         list(self._pool.map(classify, tiles(shape, window, self._threads)))
