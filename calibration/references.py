@@ -139,7 +139,8 @@ def panel_reflectance(panel: Panel, wavelengths_nm: np.ndarray | None, bands: in
         raise SlickwatchError(f"the references state no wavelengths, so {panel} cannot be applied")
     low, high = wavelengths_nm.min(), wavelengths_nm.max()
     if not len(table) or table[0, 0] > low + 10 or table[-1, 0] < high - 10:
-        raise SlickwatchError(f"{panel} must cover the camera's {low:g} to {high:g} nm")
+        given = f"{table[0, 0]:g} to {table[-1, 0]:g} nm" if len(table) else "nothing"
+        raise SlickwatchError(f"{panel} must cover the camera's {low:g} to {high:g} nm; its whole rows cover {given}")
     return np.interp(wavelengths_nm, table[:, 0], table[:, 1])
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,6 +18,11 @@ _Point = tuple[str, float, float, str, str]
 """Where it stands in the file, two coordinates, the name of the first, and its class."""
 
 
+def _class_name(text: str) -> str:
+    """Names that look the same are one class."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+
+
 def _from_table(path: Path) -> Iterator[_Point]:
     rows = read_table(path, ["class"])
     names = next((pair for pair in _COLUMNS if rows and set(pair) <= {n for row in rows for n in row.cells}), None)
@@ -26,7 +32,7 @@ def _from_table(path: Path) -> Iterator[_Point]:
         first, second = (row.number(name, -1e9, 1e9) for name in names)
         if first is None or second is None or not row.cells.get("class"):
             raise SlickwatchError(f"{row.place} lacks a class or a place")
-        yield row.place, first, second, names[0], row.cells["class"]
+        yield row.place, first, second, names[0], _class_name(row.cells["class"])
 
 
 def _from_geojson(path: Path) -> Iterator[_Point]:
@@ -37,12 +43,12 @@ def _from_geojson(path: Path) -> Iterator[_Point]:
         # GIS programs still write this member for a layer that is not in longitude and latitude.
         crs = (found.get("crs") or {}).get("properties", {}).get("name", "lon")
         for number, feature in enumerate(found.get("features", [found]), 1):
-            name = {key.strip().lower(): value for key, value in feature["properties"].items()}["class"]
+            name = {key.strip().lower(): value for key, value in feature["properties"].items()}.get("class")
             kind, places = feature["geometry"]["type"], feature["geometry"]["coordinates"]
-            if name is None or kind not in ("Point", "MultiPoint"):
+            if name is None or not _class_name(str(name)) or kind not in ("Point", "MultiPoint"):
                 raise ValueError(f"feature {number} is not a point with a class")
             for x, y, *_ in [places] if kind == "Point" else places:
-                yield f"{path}, feature {number}", float(x), float(y), str(crs), str(name).strip()
+                yield f"{path}, feature {number}", float(x), float(y), str(crs), _class_name(str(name))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise SlickwatchError(f"{path} is not GeoJSON points that each have a 'class': {error}") from None
 

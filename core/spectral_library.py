@@ -113,6 +113,8 @@ def _from_table(path: Path) -> Iterator[Spectrum]:
     unit = re.sub(r"wavelengths?_?", "", along).replace("\N{GREEK SMALL LETTER MU}", "u")
     if not rows or (nm := in_nanometres(np.nan_to_num(columns.pop(along)).tolist(), unit)) is None:
         raise SlickwatchError(f"{path} needs wavelengths in nm or um")
+    if (nm > 0).any() and nm[nm > 0].min() < 100:
+        raise SlickwatchError(f"{path} has a wavelength of {nm[nm > 0].min():g} nm; leave out thousands separators")
     for name, values in columns.items():
         yield from _spectrum(titles[name], nm, values, re.sub(r"[ _.]\d+$", "", titles[name].strip()))
 

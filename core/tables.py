@@ -13,6 +13,7 @@ from .errors import SlickwatchError
 MAX_TABLE_BYTES = 64 * 2**20
 _DELIMITERS = ",;\t"
 _EMPTY = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
 _ISO_TIME = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)[T ](\d\d?):(\d\d):(\d\d)([.,]\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?")
 
 
@@ -43,7 +44,9 @@ class Row:
         if text.lower() in _EMPTY:
             return None
         try:
-            value = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("%"))
+            value = float(
+                _THOUSANDS_SPACE.sub("", text).replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("%")
+            )
         except ValueError:
             value = math.nan
         value = value / 100 if text.endswith("%") else value

@@ -23,7 +23,11 @@ def read_outline(path: Path) -> dict[str, Any]:
         found = json.loads(path.read_bytes())
         items = found.get("features", [found])
         shapes = [shapely.from_geojson(json.dumps(shape)) for item in items if (shape := item.get("geometry", item))]
-    except (ValueError, AttributeError, TypeError, RecursionError, shapely.errors.ShapelyError) as error:
+    except shapely.errors.ShapelyError:
+        raise SlickwatchError(
+            f"{path} has a geometry that is malformed, or whose coordinates are not numbers"
+        ) from None
+    except (ValueError, AttributeError, TypeError, RecursionError) as error:
         raise SlickwatchError(f"{path} is not GeoJSON: {error}") from None
     west, south, east, north = (outline := shapely.GeometryCollection(shapes)).bounds
     if not (-360 <= west <= east <= 360 and -90 <= south <= north <= 90):

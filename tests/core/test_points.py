@@ -31,6 +31,7 @@ def geojson(points, **more):
         ("a.csv", table("x,y,class", ON_MAP)),
         ("a.csv", "\ufeff" + table("Longitude,Latitude,Class", IN_DEGREES).replace(",", ";").replace(".", ",")),
         ("a.csv", table("column,row,class", {"ore": (1, 1), "skarn é": (3, 3)})),
+        ("a.csv", table("x,y,class", {"ore": ("700 020", "4\xa0799\xa0980"), "skarn\xa0 e\u0301": ON_MAP["skarn é"]})),
         ("a.geojson", "\ufeff" + geojson(IN_DEGREES)),
         ("a.geojson", geojson(ON_MAP, crs={"properties": {"name": "urn:ogc:def:crs:EPSG::32645"}})),
     ],

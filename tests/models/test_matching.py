@@ -65,6 +65,12 @@ def test_a_csv_library_as_it_is_saved(tmp_path, text):
     assert (library[1].wavelengths_nm.tolist(), library[1].values.tolist()) == (pytest.approx([400, 600]), [0.2, 0.7])
 
 
+def test_a_thousands_separator_is_not_read_as_a_decimal_mark(tmp_path):
+    (tmp_path / "library.csv").write_text('wavelength_nm,clay\n950,0.2\n"1,050",0.3\n')
+    with pytest.raises(SlickwatchError, match="thousands separators"):
+        read_library(tmp_path / "library.csv")
+
+
 def test_usgs_folders_and_envi_libraries(public_data, tmp_path):
     minerals = read_library(public_data / "usgs/ChapterM_Minerals")
     assert {"Illite", "Kaolinite", "Montmorillonite"} <= {spectrum.material for spectrum in minerals}
