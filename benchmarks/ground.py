@@ -24,7 +24,7 @@ from slickwatch.ground_station.station import Station
 from .commands import COMMAND
 from .flights import RUN, Aloft, Slick, deliver, eventually, held, lanes, observations
 
-TEST_SEEDS = range(1000, 1012)
+TEST_SEEDS = range(1100, 1112)
 CLEAN_SEED = 1000
 
 
@@ -36,6 +36,7 @@ def incidents_of(seen: Sequence[Observation]) -> tuple[list[Incident], int]:
         closing(Station(GroundSettings(aircraft.address, data=Path(folder)))) as station,
     ):
         deliver(aircraft, station, seen)
+        eventually(lambda: station.caught_up)
         return station.records.register.shown(), station.records.log.oil_alerts
 
 
@@ -87,7 +88,7 @@ def clean_harbour(seed: int, frames: int = 2400) -> tuple[int, int]:
         closing(Station(GroundSettings(pipeline.downlink.address, data=Path(folder)))) as station,
     ):
         pipeline.run(frames)
-        eventually(lambda: held(station, pipeline.identity.id)[1] == frames and not station.behind)
+        eventually(lambda: held(station, pipeline.identity.id)[1] == frames and station.caught_up)
         return station.records.log.oil_alerts, len(station.records.register.in_state("review"))
 
 

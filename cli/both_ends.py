@@ -88,7 +88,7 @@ def fly(aircraft: Aircraft, port: int | None, browser: bool, stays: bool, data: 
         def over() -> bool:
             while ours.poll():
                 facts.update(_heard(ours))
-            return not stays and bool(facts) and received()[1] >= facts["frames"] and not station.behind
+            return not stays and bool(facts) and received()[1] >= facts["frames"] and station.caught_up
 
         with suppress(KeyboardInterrupt):
             if port is None:

@@ -47,6 +47,11 @@ class Station:
         """Whether some stored frame is not yet in the map and the incidents."""
         return self._surveyor.behind
 
+    @property
+    def caught_up(self) -> bool:
+        """Whether every stored frame has had its effect, alerts included."""
+        return not (self.behind or self.desk.holds_any)
+
     def check(self) -> None:
         for stage in self._stages:
             stage.check()

@@ -30,9 +30,6 @@ class Surveyor:
 
     @property
     def behind(self) -> bool:
-        return self._has_work() or self._desk.holds_any
-
-    def _has_work(self) -> bool:
         return bool(self._db.rows("SELECT 1 FROM pending UNION ALL SELECT 1 FROM blocks WHERE NOT tracked LIMIT 1"))
 
     def work(self, newest: tuple[int, int] | None) -> bool:
@@ -93,7 +90,7 @@ class Surveyor:
         if incident.told or slick.kind != "oil" or slick.outline.is_empty:
             return False
         gaps = self._db.value("SELECT frames <= last_frame FROM runs WHERE number = ?", slick.last.run)
-        return bool(slick.coarse or gaps or self._has_work()) and any(
+        return bool(slick.coarse or gaps or self.behind) and any(
             other.seen.gap_m(incident.seen) <= 3 * slick.pose_error_m
             for other in self._register.told_of_since(slick.first.time_s - MAX_DRIFT_S)
         )

@@ -102,7 +102,8 @@ def _drifts(pool: dict[int, Sighting], at: int, jitter_m: float) -> Iterator[tup
             continue
         # Two slicks that lie still never show that one has left its place, or that the other has only just come.
         moved = any(a.view.intersection(b.outline).area > b.outline.area / 2 for a, b in ((old, young), (young, old)))
-        likely_m = reach_m[place] - (1 - _LIKELY_ERROR) * errors_m[place]
+        # Timed to its first pass, or two slicks that lie still would come within reach as the day went on.
+        likely_m = _LIKELY_ERROR * errors_m[place] + DRIFT_M_S * (young.first.since(old.placed) + PASS_S)
         proved = moved or (next_look and gap_m <= min(APART_M + jitter_m, likely_m)) or _twins(old, young, likely_m)
         yield gap_m / reach_m[place] + small.whole * (1 - 1 / max(ratio, 1)), proved, at, numbers[place]
 

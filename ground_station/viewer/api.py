@@ -28,7 +28,7 @@ def status(station: Station) -> dict[str, Any]:
     aircraft, live, records = station.aircraft, station.aircraft.live, station.records
     return {
         "frames_received": records.archive.frame_count,
-        "caught_up": not station.behind,
+        "caught_up": station.caught_up,
         "alerts": records.log.oil_alerts,
         "linked": aircraft.linked,
         "run_id": live.run and live.run.id,

@@ -1,6 +1,5 @@
 import random
 import sqlite3
-import time
 from contextlib import closing
 
 import cv2
@@ -87,13 +86,20 @@ def test_slicks_in_neighbouring_lanes_are_one_only_if_they_have_one_shape(stretc
     assert len(incidents) == count
 
 
+def test_two_like_slicks_that_lie_still_stay_two_however_long_one_is_watched():
+    path = hover(4) + hover(4, 10, 30) + hover(4, 150, 30)
+    incidents, _ = incidents_of(list(observations(path, [Slick(2, 0, 20), Slick(28, 0, 20)], seed=YAWED_0)))
+    assert len(incidents) == 2
+
+
 def test_pieces_of_a_slick_that_come_out_of_order_alert_once(aircraft, station):
     seen = list(observations(lanes(1, 140), [Slick(0, 70, 250, 1 / 30)]))
     for batch in (seen[70:], seen[:40], seen[40:70]):
         aircraft.publish(batch)
-        eventually(lambda batch=batch: station.records.archive.frame(1, batch[0].summary.frame))
-        time.sleep(0.3)
-    eventually(lambda: len(states(station)) == 1 and not station.behind)
+        frames = [observed.summary.frame for observed in batch]
+        eventually(lambda frames=frames: all(station.records.archive.frame(1, frame) for frame in frames))
+        eventually(lambda: not station.behind)
+    eventually(lambda: len(states(station)) == 1 and station.caught_up)
     assert station.records.log.oil_alerts == 1
 
 
