@@ -5,7 +5,19 @@ import os
 import platform
 import sys
 
-PARTS = ("speed", "commands", "detection", "measured", "indian_pines", "link", "ground", "training", "minerals", "soak")
+PARTS = (
+    "speed",
+    "commands",
+    "sizes",
+    "detection",
+    "measured",
+    "indian_pines",
+    "link",
+    "ground",
+    "training",
+    "minerals",
+    "soak",
+)
 
 # Some machines pin OpenBLAS to an old kernel, which would slow the peers.
 for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from slickwatch.core import read_cube
 from slickwatch.ground_station.settings import GroundSettings
 from slickwatch.ground_station.station import Station
+from slickwatch.models import Classifier
 
 COMMAND = str(Path(sys.executable).with_name("slickwatch"))
 FRAMES = 400
@@ -21,7 +23,7 @@ FRAMES = 400
 _PEAK = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
 
 
-def _seconds(folder: Path, line: str, repeats: int = 3) -> float:
+def seconds(folder: Path, line: str, repeats: int = 3) -> float:
     times = []
     for _ in range(repeats):
         started = time.perf_counter()
@@ -36,6 +38,15 @@ def run_measured(folder: Path, line: str) -> tuple[dict[str, Any], str]:
     words = [sys.executable, "-c", _PEAK, COMMAND, *line.split(), "--json"]
     printed, peak_kb = subprocess.check_output(words, cwd=folder).rsplit(maxsplit=1)
     return json.loads(printed), f"{time.monotonic() - started_s:.1f} s, {int(peak_kb) * 1024 / 1e9:.2f} GB"
+
+
+def _rate_alone(folder: Path) -> float:
+    white, dark = (read_cube(folder / f"flight/{name}.hdr") for name in ("white", "dark"))
+    with Classifier("demo", white=white, dark=dark) as classifier:
+        started = time.perf_counter()
+        for number in range(FRAMES):
+            classifier.classify(read_cube(folder / f"long/{number}.hdr"))
+        return FRAMES / (time.perf_counter() - started)
 
 
 def _edge(folder: Path) -> list[str]:
@@ -57,7 +68,8 @@ def _edge(folder: Path) -> list[str]:
         edge.terminate()
     return [
         f"| `edge`, to the first result | {first - started:.2f} s |",
-        f"| `edge`, {FRAMES} files to a ground station on the same cores | {rate:.0f} frames a second |",
+        f"| `edge`, {FRAMES} files to a ground station on the same cores | {rate:.0f} frames a second, "
+        f"{rate / _rate_alone(folder):.0%} of `Classifier` alone |",
         f"| `edge`, peak memory meanwhile | {peak_kb * 1024 / 1e6:.0f} MB |",
     ]
 
@@ -67,12 +79,12 @@ def measure() -> list[str]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         timed = {
-            "`simulate`, 12 frames": _seconds(folder, "simulate flight", 1),
-            "`--help`": _seconds(folder, "--help"),
-            "`info`": _seconds(folder, f"info {cube}"),
-            "`calibrate`": _seconds(folder, f"calibrate {cube} {references} -o out.hdr"),
-            "`classify`": _seconds(folder, f"classify {cube} --model demo {references} -o out.tif"),
-            "`train`, those 12 frames": _seconds(folder, "train flight -o out.slick", 1),
+            "`simulate`, 12 frames": seconds(folder, "simulate flight", 1),
+            "`--help`": seconds(folder, "--help"),
+            "`info`": seconds(folder, f"info {cube}"),
+            "`calibrate`": seconds(folder, f"calibrate {cube} {references} -o out.hdr"),
+            "`classify`": seconds(folder, f"classify {cube} --model demo {references} -o out.tif"),
+            "`evaluate`, those 12 frames": seconds(folder, "evaluate demo flight"),
         }
-        rows = [f"| {label} | {seconds:.2f} s |" for label, seconds in timed.items()]
+        rows = [f"| {label} | {taken:.2f} s |" for label, taken in timed.items()]
         return ["| Command, on full frames | Result |", "|---|---|", *rows, *_edge(folder)]

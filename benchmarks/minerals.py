@@ -5,6 +5,7 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 import spectral
 
@@ -75,8 +76,11 @@ def _speed(folder: Path) -> Iterator[str]:
             contenders[f"ours {count}"] = lambda _, s=spectra, b=bands: nearest_in(cube, s, b, "sam")
             contenders[f"theirs {count}"] = lambda _, d=data, m=members: spectral.spectral_angles(d, m).argmin(axis=2)
         ms = median_ms(contenders, rounds=3)
-        labels = classifier.classify(cube).labels[places[:, 0], places[:, 1]]
-    named = labels < 4
+        labels = classifier.classify(cube).labels
+    # We fill an unseen pixel before the network reads it, and the paper does not.
+    beside_unseen = cv2.dilate((labels == 0).view(np.uint8), np.ones((25, 25), np.uint8))
+    labels, beside_unseen = (image[places[:, 0], places[:, 1]] for image in (labels, beside_unseen))
+    named = (labels < 4) & (beside_unseen == 0)
     same = (labels[named] == plain.classes(cube.data, places)[named] + 1).sum()
     ratio = ms["patches"] / len(places) / (ms["dense"] / (cube.rows * cube.columns))
     yield f"Dense clay3d2d: {ratio:.0f}x faster a pixel than by patches; the same class at {same} of {named.sum()}."

@@ -87,24 +87,26 @@ def unknown_shares(model: Model, seeds: range) -> str:
     return f"{unknown / solid:.1%} | {lost / oil:.1%} | {found_oil / oil:.1%}"
 
 
-def _tanks(folder: Path, seed: int = TANK_SEED, days: range = OTHER_DAYS) -> Iterator[str]:
-    write_flight(folder / "tanks", "tanks", 80, seed)
+def _cost(folder: Path) -> Iterator[str]:
     facts, cost = run_measured(folder, "train tanks -o model")
     yield f"`train` on 80 full cubes: {cost}; {facts['test']['overall_accuracy']:.4f} on the captures held out."
-    yield ""
+
+
+def _protocol(folder: Path, days: range = OTHER_DAYS) -> Iterator[str]:
     yield (
         "| Simulated tanks, 518 patches | Paper's split | Errors on other days | Hull and quay called unknown | "
         "Oil called unknown | Oil found |"
     )
     yield "|---" * 6 + "|"
     dataset = DataSource(folder / "tanks").load()
-    for name in ("slicknet", "arc2"):
-        model = train(dataset, Recipe(name, split="random", samples=518))
+    for name, vary in (("slicknet", 1), ("arc2", 1), ("arc2", 0)):
+        model = train(dataset, Recipe(name, split="random", samples=518, vary=vary))
         assert model.manifest.test
         accuracy, errors = model.manifest.test.overall_accuracy, other_days(model, days)
-        yield f"| {name} | {accuracy:.4f} | {errors:.1%} | {unknown_shares(model, days)} |"
+        yield f"| {name}{', unvaried' * (not vary)} | {accuracy:.4f} | {errors:.1%} | {unknown_shares(model, days)} |"
 
 
 def measure() -> Iterator[str]:
     with TemporaryDirectory() as folder:
-        yield from chain(_forms(), [""], _tanks(Path(folder)))
+        write_flight(Path(folder, "tanks"), "tanks", 80, TANK_SEED)
+        yield from chain(_forms(), [""], _cost(Path(folder)), [""], _protocol(Path(folder)))
