@@ -9,7 +9,7 @@ from slickwatch.edge.simulator.canvas import SHAPE
 from slickwatch.edge.simulator.captures import references_of, simulated_cube
 from slickwatch.edge.simulator.layout import OIL_CLASSES
 from slickwatch.edge.simulator.sensor import Sensor
-from slickwatch.edge.simulator.world import World
+from slickwatch.edge.simulator.world import SPILL_HEART_S, World
 from slickwatch.models import Classifier
 from slickwatch.models.training.scores import from_confusion
 
@@ -18,6 +18,24 @@ FRAMES = (8, 200, 400)
 """The opening slick, and two places further along the flight."""
 # The Bonn Agreement's codes, with the thinnest split.
 THICKNESS_UM = (0.04, 0.1, 0.3, 5, 50, 200, 5000)
+
+
+def _wider_than_the_frame(seeds: range) -> list[str]:
+    """What the middles of spills are called, where no clean water is in view."""
+    sensor, called = Sensor(seeds[0], SHAPE), np.zeros((len(OIL_CLASSES), 7))
+    white, dark = references_of(sensor)
+    with Classifier("demo", white=white, dark=dark) as classifier:
+        for truth in (World("spill", seed).at(SPILL_HEART_S) for seed in seeds):
+            labels = classifier.classify(simulated_cube(sensor.expose(truth.view), "frame")).labels
+            called += [np.bincount(labels[truth.labels == oil + 2], minlength=7) for oil in range(3)]
+    return [
+        f"| The middles of {len(seeds)} spills wider than the frame | Called oil | Water | Anything else |",
+        "|---|---|---|---|",
+        *(
+            f"| {name} | {row[2:5].sum():.1%} | {row[1]:.1%} | {1 - row[1:5].sum():.1%} |"
+            for name, row in zip(OIL_CLASSES, called / called.sum(axis=1, keepdims=True))
+        ),
+    ]
 
 
 def measure() -> list[str]:
@@ -47,6 +65,7 @@ def measure() -> list[str]:
         f"Simulated: {len(TEST_SEEDS)} worlds, {len(FRAMES)} frames of each.",
         f"Oil F1 {scores.oil.f1:.3f}, precision {scores.oil.precision:.3f}, recall {scores.oil.recall:.3f}.",
         f"F1 by world: median {np.median(f1s):.3f}, lowest {min(f1s):.2f}, {sum(f < 0.95 for f in f1s)} below 0.95.",
+        f"Oil called water: {confusion[2:5, 1].sum() / confusion[2:5].sum():.1%}.",
         f"Water judged: {scores.water_judged_share:.2%}.",
         f"Right type among oil found: {np.trace(confusion[2:5, 2:5]) / confusion[2:5, 2:5].sum():.2f}.",
         f"Frames free of oil that would alert: {false_frames} of {clean_frames}.",
@@ -59,4 +78,4 @@ def measure() -> list[str]:
             f"{hit / there:.3f} of {there:,.0f} px" if there else "none" for hit, there in by_thickness[:, :, step].T
         )
         lines.append(f"| {thin:g} to {thick:g} | {' | '.join(cells)} |")
-    return lines
+    return [*lines, "", *_wider_than_the_frame(TEST_SEEDS)]

@@ -1,5 +1,7 @@
 """The papers' pipelines as they are written: NumPy calibration, patches, and PyTorch's 3D convolutions."""
 
+import math
+
 import numpy as np
 import torch
 from torch import nn
@@ -14,9 +16,10 @@ class PlainArc(nn.Module):
         weights = {name.removeprefix("inner."): value for name, value in weights.items()}
         shapes = {name[:-7]: value.shape for name, value in weights.items() if name.endswith(".weight")}
         convolutions = {n: nn.Conv3d(s[1], s[0], s[2:]) for n, s in shapes.items() if n.startswith("convolutions")}
-        dense = {n: nn.Linear(*s[::-1]) for n, s in shapes.items() if n.startswith("dense")}
+        dense = {n: nn.Linear(math.prod(s[1:]), s[0]) for n, s in shapes.items() if n.startswith("dense")}
         for name, layer in (convolutions | dense).items():
-            layer.load_state_dict({part: torch.tensor(weights[f"{name}.{part}"]) for part in ("weight", "bias")})
+            parts = layer.state_dict().items()
+            layer.load_state_dict({part: torch.tensor(weights[f"{name}.{part}"]).view_as(like) for part, like in parts})
         first, second, last = dense.values()
         self.layers = nn.Sequential(
             *(layer for convolution in convolutions.values() for layer in (convolution, nn.ReLU())),

@@ -102,7 +102,8 @@ def _sum_of_squares(values: np.ndarray, start: int, count: int) -> float:
 def project(
     raw: np.ndarray, raw_origin: tuple[int, int], span: np.ndarray, dark: np.ndarray, origin: tuple[int, int],
     limits: np.ndarray, gains: np.ndarray, resampling: np.ndarray, basis: np.ndarray, unweights: np.ndarray,
-    resampling_rows: np.ndarray, basis_rows: np.ndarray, colour_bands: np.ndarray, keeps_bands: bool, darkest: float, fill: np.ndarray,
+    resampling_rows: np.ndarray, basis_rows: np.ndarray,
+    colour_bands: np.ndarray, keeps_bands: bool, darkest: float, fill: np.ndarray,
     features: np.ndarray, energy: np.ndarray, residual: np.ndarray, colour: np.ndarray,
 ) -> None:  # fmt: skip
     """Fill the four outputs for a window that starts at `raw_origin` of raw and at `origin` of the references."""

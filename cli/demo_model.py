@@ -1,9 +1,11 @@
 """Remake the bundled model: `make model`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import msgspec
 import numpy as np
 
@@ -17,15 +19,20 @@ from ..models import Classifier
 from ..models.model_file import Model, save_model
 from ..models.training.dataset import Capture, Dataset
 from ..models.training.fit import Progress
-from ..models.training.train import Recipe, train
+from ..models.training.train import Recipe, averaged, train
 
 # Far from any seed that a person would type, so that theirs are all unseen by the model.
 TRAINING_SEEDS_FROM = 3_000_000_000
 # The sensor's first and last bands are too weak to rely on.
 RANGE_NM = (358, 950)
+# The probabilities of oil from which a pixel is unknown, and from which it is oil.
+THRESHOLDS = (0.15, 0.9)
+_SEEKING = (0.45, 0.45)
+# Each in new worlds: its share of the epochs, how much it varies, and whether it keeps the last round's captures.
+_LATER_ROUNDS = ((0.5, 0.8, False), (1.0, 0.8, True), (0.9, 1.2, False))
 
 
-def _harbours(seeds: range, hard: Callable[[Truth], list[np.ndarray]]) -> Dataset:
+def _harbours(seeds: range, hard: Callable[[Truth], list[np.ndarray]] = lambda _: []) -> list[Capture]:
     radiometries: dict[object, Radiometry] = {}
     captures = []
     for cube, labels, frame, references in pieces(seeds, hard):
@@ -33,36 +40,43 @@ def _harbours(seeds: range, hard: Callable[[Truth], list[np.ndarray]]) -> Datase
             radiometries[references] = Radiometry.of(*references)
         radiometry = radiometries[references]
         captures.append(Capture(cube, labels, radiometry, Capture(frame, labels, radiometry)))
-    return Dataset(f"{seeds.stop - TRAINING_SEEDS_FROM} simulated harbours", CLASSES, captures)
+    return captures
 
 
-def second_round(first: Model, seeds: range, epochs: int, progress: Progress) -> Model:
-    """A false alarm in one frame of thousands matters, so the places where the first model errs are sought out."""
+def _where_it_errs(model: Model, seeds: range) -> list[Capture]:
+    """A false alarm in one frame of thousands matters, so such places are sought out, and near misses too."""
     sensor = Sensor(TRAINING_SEEDS_FROM, SHAPE)
     white, dark = references_of(sensor)
-    with Classifier(first, white=white, dark=dark) as classifier:
+    with Classifier(model, white=white, dark=dark) as classifier:
 
         def mistakes(truth: Truth) -> list[np.ndarray]:
-            found, there = (
-                classifier.classify(simulated_cube(sensor.expose(truth.view), "frame")).is_oil,
-                truth.thickness_um > 0,
-            )
-            false, missed = np.flatnonzero(found & ~there), np.flatnonzero(there & ~found)
-            return [false] * min(len(false) // (800 if there.any() else 40), 8) + [missed] * (len(missed) > 2000)
+            found = classifier.classify(simulated_cube(sensor.expose(truth.view), "frame")).is_oil
+            there = truth.thickness_um > 0
+            beside = cv2.dilate(there.view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)
+            false, missed = np.flatnonzero(found & ~beside), np.flatnonzero(there & ~found)
+            return [false] * min(len(false) // 40, 8) + [missed] * (len(missed) > 2000)
 
-        dataset = _harbours(seeds, mistakes)
-    model = train(
-        dataset,
-        Recipe(epochs=epochs, test_share=0.02, oil_threshold=0.8),
-        progress,
-        replace(first, name="its first round"),
-    )
-    # A piece scored alone lacks its frame. `make bench` scores whole frames.
-    return replace(model, manifest=msgspec.structs.replace(model.manifest, test=None))
+        return _harbours(seeds, mistakes)
 
 
 def remake(path: Path, worlds: int, epochs: int, progress: Progress) -> None:
-    seeds = range(TRAINING_SEEDS_FROM, TRAINING_SEEDS_FROM + worlds)
-    recipe = Recipe(epochs=epochs, test_share=0.05, range_nm=RANGE_NM, vary=0.6, oil_threshold=0.7)
-    first = train(_harbours(seeds, lambda _: []), recipe, progress)
-    save_model(path, second_round(first, range(seeds.stop, seeds.stop + worlds * 2 // 3), epochs * 3 // 7, progress))
+    seeds = range(TRAINING_SEEDS_FROM, TRAINING_SEEDS_FROM + 4 * worlds)
+    recipe = Recipe(epochs=epochs, test_share=0.02, vary=0.6, oil_thresholds=_SEEKING)
+    model = train(Dataset("", CLASSES, _harbours(seeds[::4])), replace(recipe, range_nm=RANGE_NM), progress)
+    before, captures = model, list[Capture]()
+    for number, (share, vary, keeps_captures) in enumerate(_LATER_ROUNDS, 1):
+        captures = captures * keeps_captures
+        captures += _where_it_errs(model, seeds[number::4])
+        thresholds = THRESHOLDS if number == len(_LATER_ROUNDS) else _SEEKING
+        before, model = (
+            model,
+            train(
+                Dataset(f"{len(seeds)} simulated harbours", CLASSES, captures),
+                replace(recipe, epochs=math.ceil(share * epochs), vary=vary, oil_thresholds=thresholds),
+                progress,
+                replace(model, name="its earlier rounds"),
+            ),
+        )
+    model = averaged(before, model)
+    # A piece scored alone lacks its frame. `make bench` scores whole frames.
+    save_model(path, replace(model, manifest=msgspec.structs.replace(model.manifest, test=None)))

@@ -191,7 +191,7 @@ def sweep(
     )
 
 
-def remake_demo_model(output: Output, worlds: int = 6000, epochs: int = 280) -> None:
+def remake_demo_model(output: Output, worlds: int = 4000, epochs: int = 160) -> None:
     """Train the bundled model on the simulator."""
     from .demo_model import remake
 

@@ -22,6 +22,7 @@ class BackendName(str, Enum):
 class SceneName(str, Enum):
     harbour = "harbour"
     clean = "clean"
+    spill = "spill"
     tanks = "tanks"
 
 

@@ -49,5 +49,5 @@ class EdgeSettings(Struct, frozen=True, forbid_unknown_fields=True):
     bind: str = DEFAULT_ADDRESS
     keys: Path | None = None
 
-    scene: Literal["harbour", "clean", "tanks"] = "harbour"
+    scene: Literal["harbour", "clean", "spill", "tanks"] = "harbour"
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0

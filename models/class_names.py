@@ -3,9 +3,12 @@
 import re
 from collections.abc import Sequence
 
-_OIL_WORDS = re.compile(
-    r"(gas|fuel|crude)?oil|diesel|fuel|crude|c10|petrol|gasoline|kerosene|hfo|mgo|emulsion|sheen|slick"
-)
+_KIND_WORDS = {
+    "diesel": re.compile(r"gasoil|diesel|mgo"),
+    "light": re.compile(r"c10|petrol|gasoline|kerosene"),
+    "heavy": re.compile(r"(fuel|crude)(oil)?|hfo|emulsion"),
+}
+_OIL_WORDS = re.compile("|".join(["oil|sheen|slick", *(words.pattern for words in _KIND_WORDS.values())]))
 _WATER_WORDS = re.compile(r"(sea)?water|sea|clean")
 _HARMLESS_WORDS = re.compile(
     r"other|background|algae|(sea)?weed|kelp|foam|wake|debris|plastic|hull|ship|boat|quay|land|concrete|sand|shadow|glint"
@@ -21,6 +24,12 @@ def _says(words: re.Pattern[str], name: str) -> bool:
 
 def is_water(name: str) -> bool:
     return _says(_WATER_WORDS, name) and not _says(_OIL_WORDS, name)
+
+
+def kind_of_oil(name: str) -> str | None:
+    """'diesel', 'light' or 'heavy'. The first that fits, so that 'diesel fuel' is not heavy."""
+    name = re.sub(r"(?i)gas\W+oil|gas_oil", "gasoil", name)
+    return next((kind for kind, words in _KIND_WORDS.items() if _says(words, name)), None)
 
 
 def oil_among(classes: Sequence[str]) -> tuple[str, ...]:

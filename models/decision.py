@@ -31,7 +31,7 @@ class Decision:
         logits = np.ascontiguousarray(logits[:, : energy.shape[0], : energy.shape[1]])
         logits -= logits.max(axis=0)
         odds = np.exp(logits, out=logits).reshape(len(logits), -1)
-        labels, confidence = _choose(odds, self._is_oil, np.float32(limits.oil))
+        labels, confidence = _choose(odds, self._is_oil, np.float32(limits.oil), np.float32(limits.doubt_or_oil))
         if (patch := self._manifest.window.patch) > 1:
             void = np.isnan(energy[:patch, :patch]).mean() > limits.void_share
             labels = np.full(energy.size, 0 if void else labels[0], np.uint8)
@@ -58,8 +58,9 @@ def _best_of(odds: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 @compiled
-def _choose(odds: np.ndarray, is_oil: np.ndarray, oil_threshold: float) -> tuple[np.ndarray, np.ndarray]:
+def _choose(odds: np.ndarray, is_oil: np.ndarray, oil_threshold: float, doubt: float) -> tuple[np.ndarray, np.ndarray]:
     """Oil or not comes first, so that oil split between three types cannot lose to water."""
+    unknown = np.uint8(len(odds))
     oil_sums, oil_bests, oil_labels = _best_of(odds, is_oil)
     sums, bests, labels = _best_of(odds, ~is_oil)
     for at in range(len(labels)):
@@ -71,6 +72,7 @@ def _choose(odds: np.ndarray, is_oil: np.ndarray, oil_threshold: float) -> tuple
             labels[at],
         )
         oil = oil_sums[at] >= oil_threshold * whole
+        label = unknown if oil_sums[at] >= doubt * whole else label
         labels[at] = oil_label if oil else label
         bests[at] = (oil_best if oil else best) / whole
     return labels, bests

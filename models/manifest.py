@@ -3,11 +3,11 @@
 from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from ..core.class_map import MAX_CLASSES, MAX_NAME_LENGTH, UNKNOWN, UNSEEN
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 ClassName = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
@@ -49,6 +49,12 @@ class Thresholds(Struct, frozen=True):
     """Water or oil this bright in both blue and near infrared is glint, and unseen."""
     void_share: Share = 0.25
     """A patch is unseen when more than this share of it is."""
+    doubt: Share | UnsetType = UNSET
+    """Short of `oil`, a sum of this much makes a pixel unknown. A version 1 model has none, and keeps its checksum."""
+
+    @property
+    def doubt_or_oil(self) -> float:
+        return self.oil if self.doubt is UNSET else self.doubt
 
 
 class OilScores(Struct, frozen=True):

@@ -33,6 +33,7 @@ def dense_labels(model, raw, white, dark):
     energy, limits = (weighted**2).sum(axis=2), manifest.thresholds
     fits = energy - (components**2).sum(axis=2) <= limits.residual_floor + limits.residual_share * energy
     fits &= eligible.argmax(axis=0) < len(manifest.classes)
+    fits &= is_oil | ((odds * oil).sum(axis=0) < limits.doubt_or_oil)
     labels = np.where(fits, eligible.argmax(axis=0) + 1, len(manifest.classes) + 1) * seen
     blue, infrared = (weighted[:, :, band] / stem.weights[band] for band in stem.colour_bands()[2:])
     afloat = np.isin(np.array(["", *manifest.classes, ""])[labels], ["water", *manifest.oil])

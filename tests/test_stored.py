@@ -1,14 +1,19 @@
 """Files as each version of our formats wrote them: eight simulated frames of 18 x 18 pixels, and a ground station's
-record of them. The recording holds a model file. These files are never remade."""
+record of them. The recording holds a model file, and `2` a later one. These files are never remade."""
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import rasterio
 
-from slickwatch.core.recording import Recording
+from slickwatch.core.recording import Recording, Topic
+from slickwatch.models import Classifier
+from slickwatch.models.model_file import model_bytes
+from slickwatch.models.networks import restored
+from tests.models.every_network import briefly_trained
 from tests.processes import run, run_json
 
 STORED = Path(__file__).with_name("stored") / "1"
@@ -23,6 +28,23 @@ def test_the_recording_and_its_model_replay_to_the_reviewed_results():
     assert report["oil_gained_in_frames"] == report["oil_lost_in_frames"] == []
     # Another processor may round a pixel the other way.
     assert report["pixels_changed"] <= 2
+
+
+@pytest.mark.parametrize(("version", "doubt_from"), [(1, 0.8), (2, 0.15)])
+def test_a_model_passes_its_known_answer_and_keeps_its_checksum(version, doubt_from):
+    packed = {1: Recording(STORED / "recording").input(Topic.model), 2: (STORED.parent / "2/model.slick").read_bytes()}
+    Path("model").write_bytes(packed[version])
+    with Classifier("model") as classifier:
+        model = classifier.model
+    assert (model.manifest.format_version, model.manifest.thresholds.doubt_or_oil) == (version, doubt_from)
+    assert model_bytes(model) == packed[version]
+
+
+def test_an_arc_with_the_flat_weights_of_version_1_is_restored():
+    model = briefly_trained("arc2")
+    flat = model.weights | {"inner.dense.0.weight": model.weights["inner.dense.0.weight"].reshape(256, -1)}
+    weights = restored(replace(model, weights=flat)).state_dict()["inner.dense.0.weight"]
+    assert (weights.numpy() == model.weights["inner.dense.0.weight"]).all()
 
 
 def test_the_ground_database_keeps_its_incident_decisions_and_map():

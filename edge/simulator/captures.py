@@ -15,7 +15,7 @@ from ..recording.extract import write_poses
 from .canvas import SHAPE
 from .layout import CLASSES, OIL_CLASSES
 from .sensor import Sensor
-from .world import Scene, Truth, World
+from .world import SPILL_HEART_S, Scene, Truth, World
 
 _PIECE = 28
 _SENSORS = 32
@@ -45,6 +45,15 @@ def write_flight(folder: Path, scene: Scene, frames: int, seed: int) -> None:
         write_poses(partial / "poses.csv", poses)
 
 
+def _any_frame(seed: int, rng: np.random.Generator) -> Truth:
+    """A harbour's opening is sure to have oil; the rest of its flight has more of everything else."""
+    if (chance := rng.random()) < 0.08:
+        return World("spill", seed).at(SPILL_HEART_S + rng.uniform(-6, 6))
+    if chance < 0.14:
+        return World("tanks", seed).frame(rng.choice(4, p=[0.4, 0.2, 0.3, 0.1]))
+    return World("harbour", seed).at(rng.uniform(1, 4) if chance < 0.45 else rng.uniform(10, 600))
+
+
 def pieces(
     seeds: range, hard: Callable[[Truth], list[np.ndarray]] = lambda _: []
 ) -> Iterator[tuple[Cube, np.ndarray, Cube, tuple[Cube, Cube]]]:
@@ -57,9 +66,7 @@ def pieces(
     references = [references_of(sensor) for sensor in sensors]
     for seed in seeds:
         rng = np.random.default_rng([seed, 5])
-        world, which = World("harbour", seed), seed % len(sensors)
-        # The opening is sure to have oil; the rest of the flight has more of everything else.
-        truth = world.at(rng.uniform(10, 600) if seed % 2 else rng.uniform(1, 4))
+        truth, which = _any_frame(seed, rng), seed % len(sensors)
         frame = simulated_cube(sensors[which].expose(truth.view, step=SHAPE[0] // (_PIECE - 1)), "frame")
         everywhere = np.arange(truth.labels.size)
         classes = [np.flatnonzero(truth.labels == label) for label in np.flatnonzero(np.bincount(truth.labels.ravel()))]

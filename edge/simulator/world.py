@@ -15,9 +15,11 @@ from .layout import CELL_M, MAX_REACH_M, Outline, Slick, Thing, cell_contents, d
 from .sensor import View
 from .weather import Weather
 
-Scene = Literal["harbour", "clean", "tanks"]
+Scene = Literal["harbour", "clean", "spill", "tanks"]
 FRAME_RATE_HZ = 4.0
 HEIGHT_M = 60.0
+SPILL_HEART_S = 12.0
+"""When the aircraft is over the middle of a spill, which is wider than its frames."""
 ORIGIN_LAT, ORIGIN_LON = 51.30, 4.31
 
 
@@ -40,6 +42,10 @@ class World:
         # A flight over the harbour opens as a slick comes into view, so that a short one has oil in it.
         ahead = Outline(*survey_path(2.6, self._bearing)[:2], 7.0, rng.uniform(3.5, 6), rng.uniform(0, math.tau))
         self._opening = [draw_slick(rng, ahead)] if scene == "harbour" else []
+        if scene == "spill":
+            radius_m = rng.uniform(18, 45)
+            wide = Outline(*survey_path(SPILL_HEART_S, self._bearing)[:2], 1.2 * radius_m, radius_m, ahead.bearing_rad)
+            self._opening = [draw_slick(rng, wide)]
         everywhere = Outline(0, 0, 1e3, 1e3, 0)
         self._tanks = [[], *([draw_slick(rng, everywhere, kind)] for kind in range(3))]
 

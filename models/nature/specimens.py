@@ -9,13 +9,15 @@ from .constants import WATER_ABSORPTION_PER_M
 from .constants import WAVELENGTHS_NM as NM
 from .optics import WATER_MIRROR, log_uniform
 
-WATER, OIL, OTHER = range(3)
+WATER, DIESEL, LIGHT, HEAVY, OTHER = range(5)
+"""Kinds. The light oils are clear, and the heavy ones dark or emulsified."""
+_FILMS = {DIESEL: (optics.gasoil, 200), LIGHT: (optics.c10, 50), HEAVY: (optics.fuel_oil, 30)}
 _OTHERS = (
     materials.paint, materials.paint, materials.stone, materials.wood, materials.algae, materials.foam,
     materials.algae, materials.anything, materials.anything, materials.anything, materials.soil, materials.soil,
 )  # fmt: skip
 MAX_VEIL = 0.024
-"""Glint and bubbles too small to resolve, and stray light, as a flat reflectance."""
+"""Glint and bubbles too small to resolve, and stray light."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +27,19 @@ class Specimens:
     """(count, bands): the light from within."""
     mirrored: np.ndarray
     """The sky on the surface, which waves make uneven."""
+    glinting: np.ndarray
+    """The sun on the surface."""
+    company: int
+    """This many in a row lie on the same water under the same sky."""
 
     def at(self, wavelengths_nm: np.ndarray | None) -> "Specimens | None":
         """In other bands, if the optics cover them."""
         if wavelengths_nm is None or wavelengths_nm.min() < 330 or wavelengths_nm.max() > 1050:
             return None
         matrix = to_bands(wavelengths_nm)
-        return Specimens(self.kinds, self.bodies @ matrix, self.mirrored @ matrix)
+        return replace(
+            self, bodies=self.bodies @ matrix, mirrored=self.mirrored @ matrix, glinting=self.glinting @ matrix
+        )
 
 
 def to_bands(wavelengths_nm: np.ndarray) -> np.ndarray:
@@ -58,44 +66,50 @@ def _uneven(rng: np.random.Generator) -> np.ndarray:
     return np.exp(np.interp(NM, np.linspace(NM[0], NM[-1], 12), rng.normal(0, rng.uniform(0, 0.15), 12)))
 
 
-def any_sky(rng: np.random.Generator) -> np.ndarray:
+def any_light(rng: np.random.Generator) -> optics.Light:
     overcast = float(np.clip(rng.uniform(-0.9, 1.3), 0, 1))
-    return optics.daylight(rng.uniform(15, 65), log_uniform(rng, 0.04, 0.4), rng.uniform(0.6, 1.6), overcast).zenith
+    return optics.daylight(rng.uniform(15, 65), log_uniform(rng, 0.04, 0.4), rng.uniform(0.6, 1.6), overcast)
 
 
-def _thick_oil(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Its light from within, and how well it mirrors."""
+def _thick_oil(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     oil, thickness_um = optics.fuel_oil(rng), log_uniform(rng, 3, 3000)
     if rng.random() < 0.8:
         share = rng.uniform(0.04, 0.15) if rng.random() < 0.3 else rng.uniform(0.15, 0.95)
         oil, thickness_um = replace(optics.emulsion(rng), water_share=share), log_uniform(rng, 15, 8000)
     through, own, mirror = oil.layer(np.array([thickness_um]))[0]
     # An emulsion's skin may be water.
-    return any_water(rng) * through + own, mirror * (rng.uniform(0.4, 1) if oil.water_share else 1)
+    return through, own, mirror * (rng.uniform(0.4, 1) if oil.water_share else 1)
 
 
-def _film(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Thin enough to show fringes, or dark enough to show its colour."""
-    draw, most_um = ((optics.gasoil, 3), (optics.c10, 2), (optics.fuel_oil, 10))[rng.integers(3)]
-    through, _, mirror = draw(rng).layer(np.array([log_uniform(rng, 0.08, most_um)]))[0]
-    return any_water(rng) * through, mirror
+def _specimen(kind: int, water: np.ndarray, films: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Its light from within, and how well it mirrors."""
+    if kind == WATER:
+        if films and rng.random() < 0.75:
+            return water, WATER_MIRROR
+        body = (_milky_water(rng) if rng.random() < 0.2 else water) * _uneven(rng)
+        veil = rng.choice([0, rng.uniform(0, MAX_VEIL), *rng.uniform(0.017, MAX_VEIL, 2)])
+        return body + veil * (WATER_MIRROR / WATER_MIRROR.mean()) ** rng.uniform(0, 1.5), WATER_MIRROR
+    if kind == OTHER:
+        draw = _OTHERS[rng.integers(len(_OTHERS))]
+        # Reeds and weed stand in water.
+        share = rng.uniform(0.25, 1) if draw is materials.algae else 1
+        return share * draw(rng) + (1 - share) * water, WATER_MIRROR * rng.uniform(0, 1.5)
+    draw, most_um = _FILMS[kind]
+    if films and (kind != HEAVY or rng.random() < 0.6):
+        through, own, mirror = draw(rng).layer(np.array([log_uniform(rng, 0.06, most_um)]))[0]
+    else:
+        through, own, mirror = _thick_oil(rng)
+    return water * through + own, mirror
 
 
 def draw_specimens(count: int, rng: np.random.Generator, films: bool) -> Specimens:
-    kinds, bodies, mirrored = np.arange(count) % 3, [], []
-    for kind in kinds:
-        body, mirror = any_water(rng), WATER_MIRROR
-        if kind == WATER:
-            body = _milky_water(rng) if rng.random() < 0.2 else body
-            body = body * _uneven(rng)
-            body = body + rng.choice([0, rng.uniform(0, MAX_VEIL), rng.uniform(0.017, MAX_VEIL)])
-        elif kind == OIL:
-            body, mirror = _film(rng) if films and rng.random() < 0.4 else _thick_oil(rng)
-        else:
-            draw = _OTHERS[rng.integers(len(_OTHERS))]
-            # Reeds and weed stand in water.
-            share = rng.uniform(0.25, 1) if draw is materials.algae else 1
-            body, mirror = share * draw(rng) + (1 - share) * body, mirror * rng.uniform(0, 1.5)
-        bodies.append(body)
-        mirrored.append(mirror * any_sky(rng))
-    return Specimens(kinds, np.array(bodies), np.array(mirrored))
+    """With films they come in company, as in a harbour. Without, they only widen what captures of harbours show."""
+    turns = [WATER, HEAVY, OTHER] + [WATER, WATER, DIESEL, DIESEL, LIGHT, LIGHT, HEAVY, HEAVY, OTHER] * films
+    kinds, company, rows = np.resize(turns, count), len(turns) if films else 1, []
+    for start in range(0, count, company):
+        water, light = any_water(rng), any_light(rng)
+        for kind in kinds[start : start + company]:
+            body, mirror = _specimen(kind, water, films, rng)
+            rows.append((body, mirror * light.zenith, mirror * light.sun))
+    bodies, mirrored, glinting = np.array(rows, np.float32).transpose(1, 0, 2)
+    return Specimens(kinds, bodies, mirrored, glinting, company)

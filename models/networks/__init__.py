@@ -39,6 +39,8 @@ class Architecture:
     """Of the examples: those shown in other light, water and noise."""
     specimen_share: float = 0.0
     """Those replaced by a specimen, for a network that learns `unknown` itself."""
+    fading: float = 0.0
+    """How much of both shares is gone by the middle of training. In a small batch they drown fine differences."""
     penalties: tuple[float, float] | None = None
     """L1 and L2 on the first dense layer, for a paper that gives them. Such a network is trained with Adam."""
     gap: int = 4
@@ -61,7 +63,7 @@ class Architecture:
 def _arc(configuration: Configuration) -> Architecture:
     return Architecture(
         partial(Arc, configuration), Window(patch=PATCH), configuration.min_bands, crop=PATCH, batch=4,
-        batches_an_epoch=64, epochs=10, learning_rate=1e-3, varied_share=0.25, specimen_share=0.15,
+        batches_an_epoch=64, epochs=12, learning_rate=3e-3, varied_share=0.25, specimen_share=0.15, fading=0.85,
     )  # fmt: skip
 
 
@@ -103,6 +105,13 @@ def architecture_named(name: str) -> Architecture:
     return architecture
 
 
+def for_tanks(slicknet: Architecture, epochs: int | None) -> Architecture:
+    """Specimens must teach it most of the world, in many small crops. A short training is spent on the captures."""
+    epochs = epochs or 28
+    share = min(0.65, 0.25 + 0.04 * epochs)
+    return replace(slicknet, crop=16, batch=96, epochs=epochs, varied_share=0.1, specimen_share=share)
+
+
 def own_layers(network: nn.Module) -> nn.Module:
     """As the papers publish them, without our gate."""
     return network.inner if isinstance(network, Gated) else network
@@ -118,5 +127,9 @@ def restored(model: Model) -> nn.Module:
     manifest, sample = model.manifest, np.eye(len(model.stem.fill))
     architecture = architecture_named(manifest.architecture)
     network = architecture.build(sample, len(manifest.classes), manifest.features, model.stem.bands, fitted=False)
-    network.load_state_dict({name: torch.tensor(value) for name, value in model.weights.items()})
+    # Version 1 kept an Arc's first dense weights flat.
+    state = network.state_dict()
+    network.load_state_dict(
+        {name: torch.tensor(value).reshape_as(state[name]) for name, value in model.weights.items()}
+    )
     return network.eval()

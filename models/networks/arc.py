@@ -4,11 +4,14 @@ The parameters are those of the paper's plain 3D convolutions. Only the order of
 """
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from .narrow_arc2 import NarrowArc2
 from .spectral_convolution import Pooled, quickest
@@ -18,6 +21,8 @@ DEPTHS = {1: (130, 30, 5, 1), 2: (100, 30, 30)}
 DENSE = {1: (256, 128), 2: (128, 64), 3: (64, 32)}
 KERNELS = {1: (2, 4, 8, 4), 2: (16, 32, 64, 32), 3: (8, 16, 32, 16)}
 DROPOUT = {1: 0.6, 2: 0.4, 3: 0.2}
+_MAX_EDGE_GAIN = 10
+_BANDS_A_KNOT = 6
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,45 @@ class Configuration:
 CONFIGURATIONS = [Configuration(*codes) for codes in itertools.product(DEPTHS, DENSE, KERNELS, DROPOUT)]
 
 
+def _edge_gains(depths: tuple[int, ...], bands: int) -> np.ndarray:
+    """Few paths through unpadded kernels start at the first and last bands, and light oils differ only there."""
+    outputs = bands - sum(depths) + len(depths)
+    paths = reduce(np.convolve, map(np.ones, (*depths, outputs)))
+    return np.minimum(np.sqrt(paths.max() / paths), _MAX_EDGE_GAIN)
+
+
+@torch.no_grad()
+def _start_smooth(layers: Sequence[nn.Conv3d], spectra: Tensor) -> None:
+    """Each kernel starts as a mean over its pixels and a smooth curve along the bands, so it passes little noise.
+
+    It is scaled on real spectra, and shifted to be mostly on: with two kernels, one switched off is half the network.
+    """
+    values = spectra[:, None]
+    for layer in layers:
+        assert layer.bias is not None
+        outputs, inputs, depth = layer.weight.shape[:3]
+        knots = torch.randn(outputs, inputs, 1 + depth // _BANDS_A_KNOT)
+        curves = functional.interpolate(knots, depth, mode="linear", align_corners=True)
+        values = functional.conv1d(values, curves)
+        gains = 1 / (values.std(0).mean(1) + 1e-6)
+        layer.bias.copy_(1.5 - gains * values.mean((0, 2)))
+        layer.weight.copy_((curves * gains[:, None, None])[..., None, None] / 9 + 0.1 * layer.weight)
+        values = (values * gains[:, None] + layer.bias[:, None]).relu()
+
+
+class _FirstDense(nn.Linear):
+    """Its weights keep the axes of its input, so that the optimiser can tell features from their many places."""
+
+    def __init__(self, features: int, side: int, width: int) -> None:
+        super().__init__(features * side**2, width)
+        drawn = self.weight.detach().unflatten(1, (features, side, side))
+        # It starts as a mean over the places.
+        self.weight = nn.Parameter(drawn.sum((2, 3), keepdim=True) / side**2 * 5 + 0.1 * drawn)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.linear(input, self.weight.flatten(1), self.bias)
+
+
 class Arc(nn.Module):
     centre: Tensor
     spread: Tensor
@@ -49,14 +93,12 @@ class Arc(nn.Module):
         super().__init__()
         depths, dense, dropout = DEPTHS[configuration.arc], DENSE[configuration.n], DROPOUT[configuration.do]
         self.register_buffer("centre", torch.tensor(sample.mean(axis=0), dtype=torch.float32))
-        self.register_buffer("spread", torch.tensor(sample.std(axis=0) + 1e-9, dtype=torch.float32))
+        spread = (sample.std(axis=0) + 1e-9) / _edge_gains(depths, sample.shape[1])
+        self.register_buffer("spread", torch.tensor(spread, dtype=torch.float32))
         kernels = (1, *KERNELS[configuration.nk])
         self._plains = [nn.Conv3d(*pair, (depth, 3, 3)) for pair, depth in zip(itertools.pairwise(kernels), depths)]
         self.convolutions = nn.ModuleList(self._plains)
-        # With only two kernels, one that starts switched off is half the network lost.
-        for layer in self._plains:
-            assert layer.bias is not None
-            nn.init.constant_(layer.bias, 0.5)
+        _start_smooth(self._plains, (torch.tensor(sample[:2000], dtype=torch.float32) - self.centre) / self.spread)
         spare, pools = sample.shape[1] - configuration.min_bands, configuration.arc == 2
         self._depth, self._side = (spare // 3 + 1, (PATCH - 8) // 3 + 1) if pools else (spare + 1, PATCH - 8)
         # Work back from the end, since the pooling never looks at the last band or two.
@@ -70,7 +112,7 @@ class Arc(nn.Module):
         self.forms = nn.ModuleList(forms)
         self.narrow = NarrowArc2(depths, bands, self._depth, self._side) if pools and configuration.nk == 1 else None
         self.dense = nn.Sequential(
-            nn.Linear(kernels[len(depths)] * self._depth * self._side**2, dense[0]), nn.ReLU(), nn.Dropout(dropout),
+            _FirstDense(kernels[len(depths)] * self._depth, self._side, dense[0]), nn.ReLU(), nn.Dropout(dropout),
             nn.Linear(*dense), nn.Dropout(dropout),
             nn.Linear(dense[1], classes),
         )  # fmt: skip

@@ -99,11 +99,13 @@ def frame_graph(model: Model, kind: FrameKind, half: bool) -> bytes:
     odds, seen = (_by_patch if model.manifest.window.patch > 1 else _by_pixel)(g, model, kind, half, features, seen)
 
     is_oil = np.isin([*model.manifest.classes, UNKNOWN], model.manifest.oil)
-    oily = g("GreaterOrEqual", g.total(g("Mul", odds, is_oil)), limits.oil)
+    oil_sum = g.total(g("Mul", odds, is_oil))
+    oily = g("GreaterOrEqual", oil_sum, limits.oil)
     eligible = g("Mul", odds, g("Where", oily, is_oil, ~is_oil))
     winner, confidence = g("ArgMax", eligible, axis=2), g("ReduceMax", eligible, axes=[2])
     fits = g("LessOrEqual", residual, g("Add", g("Mul", energy, limits.residual_share), limits.residual_floor))
-    fits = g.every(fits, g("Less", g.real(winner), len(is_oil) - 1.0))
+    doubtful = g.every(g("Not", oily), g("GreaterOrEqual", oil_sum, limits.doubt_or_oil))
+    fits = g.every(fits, g("Less", g.real(winner), len(is_oil) - 1.0), g("Not", doubtful))
     colour = g("Gather", spectra, stem.colour_bands().tolist(), axis=2)
     blue, infrared = (g("Gather", colour, [channel], axis=2) for channel in (2, 3))
     glint = g.every(

@@ -14,18 +14,21 @@ from ..networks.slicknet import FEW_CLASSES, Slicknet
 _REHEARSED_CROPS, _REHEARSED_SIDE = 160, 8
 
 
-def take_over(network: nn.Module, base: Model) -> None:
-    """The network's classes begin with the base's. Only its last layer is of another size."""
+def take_over(network: nn.Module, base: Model, newcomers: np.ndarray, side: int) -> None:
+    """The network's classes begin with the base's. `newcomers` are the usual features of each further one."""
     old, count = restored(base), len(base.manifest.classes)
     state = old.state_dict()
     if isinstance(network, Slicknet) and network.own.out_channels != len(state["own.bias"]):
         raise SlickwatchError(f"{base.name} has room for {FEW_CLASSES} classes; for more, train a new model")
+    # A new class starts level with the one that it is now taken for, however sure the base is of that.
+    pixels = torch.tensor(newcomers, dtype=torch.float32)[:, None, None]
+    with torch.no_grad():
+        likes = [int(old(p.expand(1, side, side, -1), p[None])[0, :count].mean((1, 2)).argmax()) for p in pixels]
     for name, module in network.named_modules():
         if module is output_layer(network):
-            for part, fresh in module.state_dict().items():
-                known, grown = state[f"{name}.{part}"], fresh * 0.1
-                grown[:count], grown[len(grown) - len(known) + count :] = known[:count], known[count:]
-                state[f"{name}.{part}"] = grown
+            for part in module.state_dict():
+                known = state[f"{name}.{part}"]
+                state[f"{name}.{part}"] = known[[*range(count), *likes, *range(count, len(known))]]
     network.load_state_dict(state)
 
 

@@ -36,7 +36,10 @@ class Batches:
         scenes = self._scenes.mixed(places, features)
         for *example, chance in zip(features, wanted, scenes, self._rng.random(len(features)) / max(amount, 1e-9)):
             if chance < architecture.specimen_share:
-                variation.paste(*example)
+                variation.collage.paste(*example)
             elif chance < architecture.specimen_share + architecture.varied_share:
                 variation.vary(*example)
+        if self._window.patch > 1:
+            # Else a dense layer learns the noise of a few hundred patches by heart.
+            features = np.roll(features, self._rng.integers(self.side, size=2), (1, 2))
         return features, scenes if self._window.scene else self._scenes.own(places), self._answered(wanted)

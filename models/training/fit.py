@@ -40,11 +40,11 @@ class Plan:
 
 
 def fit(
-    network: nn.Module, architecture: Architecture, plan: Plan, draw: Callable[[], Batch], validation: Sequence[Batch],
-    targets: Targets, rng: np.random.Generator, progress: Progress,
+    network: nn.Module, architecture: Architecture, plan: Plan, draw: Callable[[float], Batch],
+    validation: Sequence[Batch], targets: Targets, rng: np.random.Generator, progress: Progress,
     extra_loss: Callable[[nn.Module, Tensor], Tensor] | None = None,
 ) -> list[Epoch]:  # fmt: skip
-    """Leaves the network on the CPU, with the weights of its best epoch."""
+    """`draw` is told the share of the steps done. The network ends on the CPU, as at its best epoch."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
     network.to(device)
     an_epoch = architecture.batches_an_epoch
@@ -65,7 +65,7 @@ def fit(
         # At the papers' momentum, the statistics would lag the weights by several epochs at first.
         for layer, momentum in momenta.items():
             layer.momentum = max(momentum, 10 / (step + 10))
-        features, scenes, wanted = (torch.from_numpy(part).to(device) for part in draw())
+        features, scenes, wanted = (torch.from_numpy(part).to(device) for part in draw(step / steps))
         optimiser.zero_grad()
         loss = targets.loss(network(features, scenes), wanted)
         (loss + _penalty(network, architecture) + (extra_loss(network, features) if extra_loss else 0)).backward()

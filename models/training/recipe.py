@@ -26,7 +26,8 @@ class Recipe:
     vary: float = 1.0
     """Scales the share of examples that are varied or replaced by specimens."""
     patience: int | None = None
-    oil_threshold: float | None = None
+    oil_thresholds: tuple[float, float] | None = None
+    """The probabilities of oil from which a pixel is unknown, and from which it is oil."""
     wishes: Wishes = field(default_factory=Wishes)
 
     def split_of(self, dataset: Dataset, patch: int, gap: int, rng: np.random.Generator) -> Split:

@@ -52,6 +52,8 @@ def _curves(history: Sequence[Epoch]) -> Figure:
     losses.legend()
     accuracy.plot(epochs, values[:, 2], ".-", color="C1")
     accuracy.set(xlabel="Epoch", ylabel="Validation accuracy")
+    for axes in (losses, accuracy):
+        axes.locator_params("x", integer=True)
     return figure
 
 
@@ -61,7 +63,8 @@ def write_report(path: Path, name: str, manifest: Manifest, scored: tuple[str, S
     facts = [
         ["Network", "Parameters", "Oil classes", "Trained on", "Held out", "Scored on"],
         [manifest.architecture, f"{manifest.parameters:,}", ", ".join(manifest.oil) or "none",
-         f"{origin.data}, {origin.captures} captures", origin.split, scored[0] if scored else "what was held out"],
+         f"{origin.data}, {origin.captures} capture{'s' * (origin.captures != 1)}", origin.split,
+         scored[0] if scored else "what was held out"],
     ]  # fmt: skip
     caveats = {SIMULATED: origin.simulated or (scored and scored[2]), OPTIMISTIC: origin.optimistic and not scored}
     sections = [Section("The model", facts), *(score_sections(scores, manifest.classes) if scores else [])]
@@ -77,6 +80,7 @@ def scatter_plots(names: Sequence[str], values: np.ndarray, labels: np.ndarray, 
     for place, pair in enumerate(pairs, 1):
         limits = np.quantile(values[:, pair], [0.002, 0.998], axis=0)
         axes = figure.add_subplot(rows, 3, place, xlabel=plain(names[pair[0]]), ylabel=plain(names[pair[1]]))
+        axes.locator_params("x", nbins=4)
         shown = ((limits[0] <= values[:, pair]) & (values[:, pair] <= limits[1])).all(axis=1)
         for label, name in enumerate(classes):
             x, y = values[shown & (labels == label)][:600, pair].T

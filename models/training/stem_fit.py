@@ -111,7 +111,7 @@ def fit_stem(
     if wider:
         afloat = others[wider.kinds != OTHER] * weights
         missed = 1 - ((afloat @ basis) ** 2).sum(axis=1) / (afloat**2).sum(axis=1)
-        limits = Thresholds(limits.residual_floor, max(limits.residual_share, float(np.quantile(missed, 0.995))))
+        limits = Thresholds(limits.residual_floor, max(limits.residual_share, 2 * float(np.quantile(missed, 0.995))))
         darkest = min(darkest, _DARKEST_SHARE * float(np.quantile(afloat @ basis[:, 0], 0.02)))
     if base and was:
         old = base.manifest.thresholds

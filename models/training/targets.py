@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..class_names import is_water
+from ..class_names import is_water, kind_of_oil
 
 NOTHING = -1
 
@@ -20,6 +20,9 @@ class Targets:
         self.is_oil = np.array([name in oil for name in classes] + [False])
         self.is_water = np.array([is_water(name) and name not in oil for name in classes] + [False])
         self.afloat = bool(self.is_oil.any() and self.is_water.any())
+        kinds = [kind_of_oil(name) if name in oil else None for name in classes]
+        self.oils = [kinds.index(kind) if kinds.count(kind) == 1 else self.oil for kind in ("diesel", "light", "heavy")]
+        """For each kind of oil, the one class that is named like it, or else any oil."""
         # Beside water and oil, a class such as 'other' may claim what would else be unknown.
         strange = ~(self.is_oil | self.is_water) if self.afloat else np.arange(count + 1) == count
         accepts = np.vstack([np.eye(count, count + 1, dtype=bool), self.is_water, self.is_oil, strange])

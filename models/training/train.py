@@ -22,7 +22,7 @@ from ..known_answer import margin, period_for, sample_cube
 from ..manifest import FORMAT_VERSION, Features, Manifest, Provenance
 from ..model_file import Model, Sample
 from ..nature.specimens import draw_specimens
-from ..networks import Architecture, architecture_named, own_layers
+from ..networks import Architecture, architecture_named, for_tanks, own_layers, restored
 from ..networks.gated import Gated
 from ..tiles import tiles
 from .adapt import rehearsal, take_over
@@ -60,8 +60,13 @@ def train(
     parts = recipe.split_of(dataset, architecture.window.patch, architecture.gap, rng)
     pixels, targets = LabelledPixels(parts.train, len(classes), rng), Targets(classes, oil)
     # Captures of much oil among water need no help to cover the world.
-    rich = base.manifest.window.scene if base else targets.afloat and teaches_scenes(parts.train, targets)
-    specimens = draw_specimens(SPECIMENS, rng, films=not rich) if targets.afloat else None
+    rich = targets.afloat and teaches_scenes(parts.train, targets)
+    scene = base.manifest.window.scene if base else rich and not architecture.keeps_bands
+    of_tanks = targets.afloat and not (scene or architecture.keeps_bands) and bool(recipe.vary)
+    architecture = for_tanks(architecture, recipe.epochs) if of_tanks else architecture
+    epochs = recipe.epochs or architecture.epochs
+    count = min(max(SPECIMENS, 1500 * epochs), 5 * SPECIMENS) if of_tanks else SPECIMENS
+    specimens = draw_specimens(count, rng, films=not rich) if targets.afloat else None
     wider, places = None if rich or not recipe.vary else specimens, pixels.draw(_STEM_PIXELS)
     fitted = fit_stem(parts.train, places, architecture.keeps_bands, recipe.range_nm, recipe.wishes, base, wider)
     stem, features = (
@@ -71,28 +76,30 @@ def train(
     network = architecture.build(fitted.features, len(classes), features, stem.bands)
     variation = Variation(stem, fitted.spectra, fitted.labels, targets, specimens, rng)
     if base:
-        take_over(network, base)
+        added = (fitted.features[fitted.labels == n] for n in range(len(base.manifest.classes), len(classes)))
+        usual = np.array([np.median(own, axis=0) if len(own) else stem.fill for own in added])
+        take_over(network, base, usual, architecture.crop + 2 * architecture.window.halo * architecture.window.unpadded)
     if isinstance(network, Gated):
         familiar, strange = variation.for_a_gate(fitted.features, fitted.labels)
         fit_gate(network.gate, np.concatenate([familiar, base.memory]) if base else familiar, strange)
 
-    window = msgspec.structs.replace(architecture.window, scene=rich and not architecture.keeps_bands)
+    window = msgspec.structs.replace(architecture.window, scene=scene)
     batches = Batches(parts.train, pixels, stem, architecture, window, parts.cell, rng)
     validation = []
     if parts.validation:
         held = LabelledPixels(parts.validation, len(classes), rng)
         held = Batches(parts.validation, held, stem, architecture, window, parts.cell, rng)
         validation = [held.plain() for _ in range(_VALIDATION_BATCHES)]
-    epochs = recipe.epochs or architecture.epochs
     identity = hashlib.sha256(repr((recipe, classes, base and base.name)).encode() + fitted.features.tobytes())
-    rate, patience = architecture.learning_rate * (0.3 if base else 1), recipe.patience or max(4, epochs // 2)
-    plan = Plan(epochs, rate, patience, checkpoint, identity.hexdigest())
     kept = base and rehearsal(base, np.flatnonzero(pixels.counts == 0).tolist(), batches.side)
+    # What the captures lack is forgotten at any greater rate.
+    rate = architecture.learning_rate * (0.05 if kept else 0.3 if base else 1)
+    plan = Plan(epochs, rate, recipe.patience or max(4, epochs // 2), checkpoint, identity.hexdigest())
     history = fit(
         network,
         architecture,
         plan,
-        lambda: batches.varied(variation, recipe.vary),
+        lambda done: batches.varied(variation, recipe.vary * (1 - architecture.fading * min(1, 2 * done))),
         validation,
         targets,
         rng,
@@ -102,7 +109,8 @@ def train(
 
     scale = dataset.captures[0].radiometry.scale_of(dataset.captures[0].cube)
     simulated = any(c.cube.simulated for c in dataset.captures) or bool(base and base.manifest.trained_on.simulated)
-    oil_threshold = recipe.oil_threshold or (base.manifest if base else fitted).thresholds.oil
+    before = (base.manifest if base else fitted).thresholds
+    doubt, sure = recipe.oil_thresholds or (min(before.doubt_or_oil, 0.5), before.oil)
     manifest = Manifest(
         format_version=FORMAT_VERSION,
         architecture=name,
@@ -115,7 +123,7 @@ def train(
         keeps_bands=stem.keeps_bands,
         darkest=stem.darkest,
         window=window,
-        thresholds=msgspec.structs.replace(fitted.thresholds, oil=oil_threshold),
+        thresholds=msgspec.structs.replace(fitted.thresholds, oil=sure, doubt=doubt),
         trained_on=Provenance(
             dataset.name, simulated, len(parts.train), parts.method, parts.optimistic, len(history), recipe.seed,
             base and base.name,
@@ -135,6 +143,15 @@ def train(
     with Classifier(model) as classifier:
         scores = score(classifier, parts.test, classes) if parts.test else None
     return replace(model, manifest=msgspec.structs.replace(manifest, test=scores))
+
+
+def averaged(earlier: Model, later: Model) -> Model:
+    """A model and one adapted from it, as the mean of their weights. That errs less than either."""
+    model = replace(later, weights={name: (earlier.weights[name] + own) / 2 for name, own in later.weights.items()})
+    network, manifest, stem = restored(model), model.manifest, model.stem
+    spectra = model.sample.reflectance.reshape(-1, len(stem.bands))
+    sample = _known_answer(network, manifest, stem, spectra, np.random.default_rng(0))
+    return replace(model, graph=to_onnx(network, manifest.window, len(stem.fill)), sample=sample)
 
 
 def _features(name: str, architecture: Architecture, wishes: Wishes, fitted: Fitted) -> Features | None:

@@ -1,13 +1,15 @@
 """Show a network more than its captures hold: other light, water and noise, and things that it must not name."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from ...calibration.stem import Stem
 from ..nature.optics import WATER_MIRROR, log_uniform
-from ..nature.specimens import OTHER, Specimens, any_sky, any_water, to_bands
+from ..nature.specimens import OTHER, Specimens, any_light, any_water, to_bands
+from .collage import Collage
 from .targets import Targets
 
 SPECIMENS = 9000
@@ -30,35 +32,37 @@ class Variation:
         self._stem, self._rng, self._targets = stem, rng, targets
         self._to_features = None if stem.keeps_bands else (stem.weights[:, None] * stem.basis).astype(np.float32)
         self._noise = (1 / stem.weights if stem.keeps_bands else np.ones(len(stem.fill))).astype(np.float32)
-        self._usual_level = float(np.median(np.abs(spectra).mean(axis=1)))
         self._normals = rng.standard_normal(2**22, np.float32)
         self._days: tuple[np.ndarray, np.ndarray] | None = None
         if drawn := specimens and specimens.at(stem.wavelengths_nm):
-            bodies, mirrored, kinds = drawn.bodies, drawn.mirrored, drawn.kinds
             self._days = self._other_days(spectra, labels)
         else:
             bodies = _strangers(spectra, stem, rng)
-            mirrored, kinds = np.zeros_like(bodies), np.full(len(bodies), OTHER)
+            drawn = Specimens(np.full(len(bodies), OTHER), bodies, 0 * bodies, 0 * bodies, 1)
+        bodies, mirrored, kinds = drawn.bodies, drawn.mirrored, drawn.kinds
         # The captures have the last word on anything that looks like them.
         near, distance = _nearest((bodies + mirrored) * stem.weights, spectra * stem.weights)
-        theirs = np.where(targets.is_water[labels[near]], 0, np.where(targets.is_oil[labels[near]], 1, OTHER))
-        clashes = (distance < (0.02 if self._days is None and targets.afloat else 0.12)) & (
-            (theirs != kinds) | (not targets.afloat)
-        )
-        self.codes = np.array([targets.water, targets.oil, targets.other])[kinds[~clashes]]
-        self._levels = np.abs(bodies + mirrored).mean(axis=1)[~clashes]
-        self._bodies, self._mirrored = self.features(bodies[~clashes]), self.features(mirrored[~clashes])
+        side_of = np.select([targets.is_water, targets.is_oil], [targets.water, targets.oil], targets.other)
+        sides = np.array([targets.water, *[targets.oil] * 3, targets.other])[kinds]
+        close = distance < (0.02 if self._days is None and targets.afloat else 0.12)
+        clashes = close & ((side_of[labels[near]] != sides) | (not targets.afloat))
+        named = np.array([targets.water, *targets.oils, targets.other])[kinds]
+        codes = np.where(close | (self._days is None), sides, named)
+        levels = np.abs(bodies + mirrored).mean(axis=1) / np.median(np.abs(spectra).mean(axis=1))
+        bodies, mirrored, glinting = map(self.features, (bodies, mirrored, drawn.glinting))
+        drawn = replace(drawn, bodies=bodies, mirrored=mirrored, glinting=glinting)
+        self.collage = Collage(drawn, ~clashes, codes, np.sqrt(0.3 + 0.7 * levels), stem.keeps_bands, self._grain, rng)
 
     def features(self, spectra: np.ndarray) -> np.ndarray:
         return (spectra if self._to_features is None else spectra @ self._to_features).astype(np.float32)
 
     def for_a_gate(self, features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Features that are familiar, and strange ones."""
-        specimens, strange = self._bodies + self._mirrored, self.codes == self._targets.other
+        afloat, strange = self.collage.spectra()
         varied = features[::5].astype(np.float32)
         for pixel, label in zip(varied, labels[::5]):
             self.vary(pixel, label, pixel.copy())
-        return np.concatenate([features[::5], varied, specimens[~strange]]), specimens[strange]
+        return np.concatenate([features[::5], varied, afloat]), strange
 
     def _other_days(self, spectra: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """Changes of water and sky (days, 2, features), and how much of each every class shows (classes, 2)."""
@@ -71,7 +75,7 @@ class Variation:
             len(centre)
         ):
             return None
-        days = np.array([[any_water(rng), WATER_MIRROR * any_sky(rng)] for _ in range(_DAYS)])
+        days = np.array([[any_water(rng), WATER_MIRROR * any_light(rng).zenith] for _ in range(_DAYS)])
         days = days @ to_bands(np.asarray(self._stem.wavelengths_nm))
         # The sky is the one that best explains the water. What is left came from within it.
         sky = days[np.linalg.norm(days.sum(axis=1) * weights - centre, axis=1).argmin(), 1]
@@ -99,33 +103,6 @@ class Variation:
         scene *= light
         features += self._grain(features.shape, rng.uniform(0, 1.2))
 
-    def paste(self, features: np.ndarray, targets: np.ndarray, scene: np.ndarray) -> None:
-        """Make a crop a specimen, in place. Something solid may cover only a part."""
-        if not len(self.codes):
-            return
-        rng, side = self._rng, len(features)
-        at = rng.integers(len(self.codes))
-        # A network that reads bands has a gate for what is strange.
-        if self._stem.keeps_bands and self.codes[at] == self._targets.other:
-            return
-        waves, texture = (
-            1 + max(0, rng.uniform(-most / 2, most)) * cv2.resize(rng.standard_normal((4, 4), np.float32), (side, side))
-            for most in (0.12, 0.06)
-        )
-        specimen = self._bodies[at] * texture[:, :, None] + self._mirrored[at] * waves[:, :, None]
-        specimen += self._grain(
-            features.shape, log_uniform(rng, 0.3, 1.6) * np.sqrt(0.3 + 0.7 * self._levels[at] / self._usual_level)
-        )
-        covered = np.ones((side, side), bool)
-        if self.codes[at] == self._targets.other and rng.random() < 0.6:
-            down, across = np.indices((side, side)) - rng.uniform(0, side, (2, 1, 1))
-            covered = down * rng.normal() + across * rng.normal() > 0
-        elif (chance := rng.random()) < 0.75:
-            # It fills the frame, or lies among anything.
-            usual = at if chance < 0.45 else rng.integers(len(self.codes))
-            scene[:] = self._bodies[usual] + self._mirrored[usual]
-        features[covered], targets[covered] = specimen[covered], self.codes[at]
-
     def _grain(self, shape: tuple[int, ...], size: float) -> np.ndarray:
         """From a random place in a table, which is many times quicker than drawing it."""
         count = math.prod(shape)
@@ -144,7 +121,7 @@ def _nearest(queries: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.nda
     """The nearest known spectrum, and the distance to it beyond noise, as a share of its length."""
     step = max(1, len(known) // 3000)
     known = known[::step]
-    squares = (queries**2).sum(axis=1)[:, None] - 2 * queries @ known.T + (known**2).sum(axis=1)
-    near = squares.argmin(axis=1)
-    beyond = np.sqrt(np.maximum(squares.min(axis=1) - known.shape[1], 0))
-    return near * step, beyond / np.maximum(np.linalg.norm(known[near], axis=1), 1e-9)
+    lengths = (known**2).sum(axis=1)
+    near = np.concatenate([(lengths - 2 * part @ known.T).argmin(axis=1) for part in np.array_split(queries, 16)])
+    beyond = np.sqrt(np.maximum(((queries - known[near]) ** 2).sum(axis=1) - known.shape[1], 0))
+    return near * step, beyond / np.maximum(np.sqrt(lengths[near]), 1e-9)

@@ -1,6 +1,7 @@
 import zipfile
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,12 +15,13 @@ from slickwatch.edge.simulator.sensor import Sensor
 from slickwatch.edge.simulator.world import World
 from slickwatch.models import Classifier
 from slickwatch.models.decision import Decision
-from slickwatch.models.manifest import Window
+from slickwatch.models.manifest import Thresholds, Window
 from slickwatch.models.model_file import DEMO, load_model, save_model
 from slickwatch.models.tiles import tiles
 from slickwatch.models.training.dataset import Capture
 from slickwatch.models.training.scores import score
 from tests import reference
+from tests.models import every_network
 
 
 @pytest.fixture(scope="module")
@@ -95,14 +97,24 @@ def test_any_size_is_classified(capture, shape):
 
 
 def test_oil_split_between_types_beats_water(classifier):
-    logits = np.log(np.array([0.19, 0.27, 0.28, 0.26, 0.001, 1e-9], np.float32))[:, None, None]
+    logits = np.log(np.array([0.4, 0.2, 0.21, 0.19, 0.001, 1e-9], np.float32))[:, None, None]
     ones = np.ones((1, 1), np.float32)
-    decide = Decision(classifier.model.manifest, classifier.model.stem)
+    manifest = msgspec.structs.replace(classifier.model.manifest, thresholds=Thresholds(1, 1, oil=0.5))
+    decide = Decision(manifest, classifier.model.stem)
     seen = Projection(ones, ones, ones * 0, np.zeros((1, 1, 4), np.float32))
     labels, confidence = decide(logits, seen)
     assert classifier.names[labels[0, 0]] == "c10"
-    assert confidence[0, 0] == pytest.approx(0.28 / 1.001)
+    assert confidence[0, 0] == pytest.approx(0.21 / 1.001)
     assert decide(logits * np.nan, seen)[0] == 0
+
+
+@pytest.mark.parametrize(("oil", "answer"), [(0.05, "water"), (0.4, "unknown"), (0.7, "unknown"), (0.99, "gasoil")])
+def test_what_may_well_be_oil_is_never_called_water(classifier, oil, answer):
+    logits = np.log(np.array([1 - oil, oil, 1e-9, 1e-9, 1e-9, 1e-9], np.float32))[:, None, None]
+    ones = np.ones((1, 1), np.float32)
+    decide = Decision(classifier.model.manifest, classifier.model.stem)
+    labels, _ = decide(logits, Projection(ones, ones, ones * 0, np.zeros((1, 1, 4), np.float32)))
+    assert classifier.names[labels[0, 0]] == answer
 
 
 @given(
@@ -131,6 +143,14 @@ def test_oil_is_found_in_worlds_never_trained_on():
         assert score(demo, captures, demo.names[1:-1]).oil.f1 >= 0.95
 
 
+def test_a_clear_film_that_fills_the_frame_is_not_called_water():
+    dataset, white, dark = every_network.tanks()
+    with Classifier("demo", white=white, dark=dark) as demo:
+        water = [(demo.classify(capture.cube).labels == 1).mean() for capture in dataset.captures]
+    assert min(water[::4]) > 0.95
+    assert max(share for at, share in enumerate(water) if at % 4) < 0.1
+
+
 def test_a_model_is_saved_as_it_was_loaded(tmp_path):
     save_model(tmp_path / "again.slick", load_model("demo"))
     with zipfile.ZipFile(DEMO) as first, zipfile.ZipFile(tmp_path / "again.slick") as second:
@@ -147,8 +167,8 @@ def test_a_model_that_gives_other_answers_is_refused():
 
 def test_a_newer_model_is_refused_clearly(tmp_path):
     with zipfile.ZipFile(tmp_path / "new.slick", "w") as archive:
-        archive.writestr("manifest.json", '{"format_version": 2, "classes": {}}')
-    with pytest.raises(SlickwatchError, match=r"format 2 .* upgrade"):
+        archive.writestr("manifest.json", '{"format_version": 3, "classes": {}}')
+    with pytest.raises(SlickwatchError, match=r"format 3 .* upgrade"):
         load_model(tmp_path / "new.slick")
 
 

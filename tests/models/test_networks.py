@@ -42,7 +42,7 @@ def test_each_fast_form_has_the_outputs_and_gradients_of_plain_3d_convolutions(a
     (ours.square().sum() + theirs.square().sum()).backward()
     for mine, other in zip(fast.parameters(), plain.parameters(), strict=True):
         assert other.grad.norm() > 0
-        assert (mine.grad - other.grad).norm() < 1e-2 * other.grad.norm()
+        assert (mine.grad.view_as(other) - other.grad).norm() < 1e-2 * other.grad.norm()
 
 
 @pytest.mark.parametrize("name", DENSE)

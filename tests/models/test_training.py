@@ -17,6 +17,7 @@ from slickwatch.models.model_file import load_model
 from slickwatch.models.training.dataset import Capture, Dataset, load_dataset
 from slickwatch.models.training.scores import from_confusion
 from slickwatch.models.training.splits import honest_split
+from slickwatch.models.training.targets import Targets
 from slickwatch.models.training.train import Recipe, train
 from tests.models import every_network
 
@@ -106,6 +107,13 @@ def test_oil_classes_are_known_by_name(classes, oil):
     assert oil_among(classes) == oil
 
 
+def test_each_kind_of_oil_goes_to_the_one_class_that_is_named_like_it():
+    classes = ("water", "Diesel fuel", "fuel_oil", "JP-8")
+    targets = Targets(classes, classes[1:])
+    assert targets.oils == [1, targets.oil, 2]
+    assert Targets(("water", "gas oil", "MGO"), ("gas oil", "MGO")).oils == [4, 4, 4]
+
+
 def test_both_layouts_of_data(tmp_path):
     for name in ("water/a", "fuel oil é/b", "fuel oil é/c", "scene/cubes/a"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -179,5 +187,6 @@ def test_adapting_learns_a_new_class_from_a_few_captures_and_keeps_the_old(tanks
     with Classifier(model, white=white, dark=dark) as adapted:
         assert (adapted.classify(simulated_cube(sensor.expose(view), "")).labels == 6).mean() > 0.95
         assert min(adapted.classify(dataset.captures[n].cube).is_oil.mean() for n in (1, 3, 5, 7)) > 0.95
+        assert (adapted.classify(dataset.captures[2].cube).labels == 1).mean() < 0.1
         assert adapted.classify(dataset.captures[4].cube).is_oil.mean() < 0.01
     assert (model.manifest.oil, model.manifest.trained_on.simulated) == (("gasoil", "c10", "fuel_oil"), True)
