@@ -61,10 +61,12 @@ def measure() -> list[str]:
     )
     same = unknown = 0
     for frame in frames:
-        labels = arc2.classify(frame).labels[: 9 * PATCH, : 9 * PATCH]
-        ours = np.median(labels.reshape(9, PATCH, 9, PATCH), axis=(1, 3))
+        labels, spectra = arc2.classify(frame).labels, standardise(frame.data)
+        # The paper does not mask a dead pixel, whose reflectance is nonsense. Both get our stand-in for it.
+        spectra[labels == 0] = (arc2_model.stem.fill - plain.centre) / plain.spread
+        ours = np.median(labels[: 9 * PATCH, : 9 * PATCH].reshape(9, PATCH, 9, PATCH), axis=(1, 3))
         unknown += int((ours == len(arc2.names) - 1).sum())
-        same += int((ours == patch_classes(plain, standardise(frame.data)) + 1).sum())
+        same += int((ours == patch_classes(plain, spectra) + 1).sum())
     paper, angles, ours = ms["paper"], ms["angles"], ms["slicknet"]
     return [
         "| One raw frame, 410 x 410 x 164 | ms | Against the paper | Against spectral angles |",

@@ -28,7 +28,9 @@ def test_decisions_become_training_data_with_the_recordings_cubes(flight):
         assert "none of those frames" in refusal("extract", "recordings", "--incidents", "ground-data", "-o", "none")
         station.desk.confirm(1, "tester")
         oil, other = oil_and_other("confirmed")
+        unknown = (read_labels(max(Path("confirmed/labels").iterdir()))[0] == 6).sum()
         station.desk.dismiss(1, "pollen", "tester")
         assert oil > 5000
-        assert oil_and_other("dismissed") == (0, pytest.approx(oil + other, rel=0.01))
+        # The doubtful rim of the slick is dismissed with it.
+        assert oil_and_other("dismissed") == (0, pytest.approx(oil + other + unknown, rel=0.01))
     assert run_json("evaluate", "demo", "confirmed")["oil"]["recall"] == 1
