@@ -103,7 +103,11 @@ def test_pieces_of_a_slick_that_come_out_of_order_alert_once(aircraft, station):
     assert station.records.log.oil_alerts == 1
 
 
-def test_late_frames_give_what_punctual_ones_do(tmp_path):
+def test_late_frames_give_what_punctual_ones_do(tmp_path, monkeypatch):
+    # So few that it must go back to a sparse state, or to the start.
+    monkeypatch.setattr("slickwatch.ground_station.incidents.tracker._STATES_KEPT", 1)
+    monkeypatch.setattr("slickwatch.ground_station.incidents.tracker._SPARSE_EVERY", 3)
+
     def outcome(name, batches):
         with (
             closing(Aloft()) as aircraft,
