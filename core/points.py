@@ -43,12 +43,12 @@ def _from_geojson(path: Path) -> Iterator[_Point]:
         # GIS programs still write this member for a layer that is not in longitude and latitude.
         crs = (found.get("crs") or {}).get("properties", {}).get("name", "lon")
         for number, feature in enumerate(found.get("features", [found]), 1):
-            name = {key.strip().lower(): value for key, value in feature["properties"].items()}.get("class")
+            given = {key.strip().lower(): value for key, value in feature["properties"].items()}.get("class")
             kind, places = feature["geometry"]["type"], feature["geometry"]["coordinates"]
-            if name is None or not _class_name(str(name)) or kind not in ("Point", "MultiPoint"):
+            if given is None or not (name := _class_name(str(given))) or kind not in ("Point", "MultiPoint"):
                 raise ValueError(f"feature {number} is not a point with a class")
             for x, y, *_ in [places] if kind == "Point" else places:
-                yield f"{path}, feature {number}", float(x), float(y), str(crs), _class_name(str(name))
+                yield f"{path}, feature {number}", float(x), float(y), str(crs), name
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise SlickwatchError(f"{path} is not GeoJSON points that each have a 'class': {error}") from None
 

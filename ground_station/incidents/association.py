@@ -110,8 +110,10 @@ def _drifts(pool: dict[int, Sighting], at: int, jitter_m: float) -> Iterator[tup
 
 def _twins(old: Sighting, young: Sighting, within_m: float) -> bool:
     """Of one shape and size. To take two slicks for one would hide a slick, so the likeness must be close."""
+    if not (old.whole and young.whole):
+        return False
     shift = np.subtract(young.outline.centroid.coords[0], old.outline.centroid.coords[0])
-    if not (old.whole and young.whole) or np.hypot(*shift) * young.metres > within_m:
+    if np.hypot(*shift) * young.metres > within_m:
         return False
     moved = shapely.transform(old.outline, lambda points: points + shift).buffer(0)
     return moved.intersection(young.outline).area >= _TWIN_OVERLAP * moved.union(young.outline).area

@@ -40,7 +40,8 @@ class Collage:
             return
         covered, shown = np.ones((side, side), bool), np.full((side, side), at)
         if self._in_company and not self._gated:
-            shown, first = self._with_a_neighbour(at, side), np.searchsorted(self._companies, self._companies[at])
+            first, stop = np.searchsorted(self._companies, self._companies[at] + np.arange(2)).tolist()
+            shown = self._with_a_neighbour(at, first, stop, side)
             # It lies on the water that its company begins with, or fills the frame.
             usual = first if rng.random() < 0.5 else at
             scene[:] = self._bodies[usual] + self._mirrored[usual]
@@ -58,10 +59,9 @@ class Collage:
         specimen += self._grain(features.shape, log_uniform(rng, 0.3, 1.6) * self._noisiness[at])
         features[covered], targets[covered] = specimen[covered], self._codes[shown][covered]
 
-    def _with_a_neighbour(self, at: int, side: int) -> np.ndarray:
+    def _with_a_neighbour(self, at: int, first: int, stop: int, side: int) -> np.ndarray:
         """A specimen for each pixel: one alone, one beside another, or two thicknesses of an oil in fringes."""
-        rng, company = self._rng, self._companies[at]
-        first, stop = np.searchsorted(self._companies, (company, company + 1))
+        rng = self._rng
         if (chance := rng.random()) < 0.4:
             return np.full((side, side), at)
         if chance < 0.65 and self._kinds[at] not in (WATER, OTHER):

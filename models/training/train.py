@@ -75,16 +75,16 @@ def train(
     )
     network = architecture.build(fitted.features, len(classes), features, stem.bands)
     variation = Variation(stem, fitted.spectra, fitted.labels, targets, specimens, rng)
+    window = msgspec.structs.replace(architecture.window, scene=scene)
+    batches = Batches(parts.train, pixels, stem, architecture, window, parts.cell, rng)
     if base:
         added = (fitted.features[fitted.labels == n] for n in range(len(base.manifest.classes), len(classes)))
         usual = np.array([np.median(own, axis=0) if len(own) else stem.fill for own in added])
-        take_over(network, base, usual, architecture.crop + 2 * architecture.window.halo * architecture.window.unpadded)
+        take_over(network, base, usual, batches.side)
     if isinstance(network, Gated):
         familiar, strange = variation.for_a_gate(fitted.features, fitted.labels)
         fit_gate(network.gate, np.concatenate([familiar, base.memory]) if base else familiar, strange)
 
-    window = msgspec.structs.replace(architecture.window, scene=scene)
-    batches = Batches(parts.train, pixels, stem, architecture, window, parts.cell, rng)
     validation = []
     if parts.validation:
         held = LabelledPixels(parts.validation, len(classes), rng)

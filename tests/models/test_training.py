@@ -42,7 +42,7 @@ def test_slicknet_learns_tanks_and_repeats_with_a_seed(tanks):
 
 def test_arc2_flies_with_the_classes_of_the_plain_network(tanks, arc2):
     dataset, white, dark = tanks
-    # After three of its ten epochs it tells oil from water, but not yet one oil from another.
+    # After three of its twelve epochs it tells oil from water, but not yet one oil from another.
     assert arc2.manifest.test.oil.f1 > 0.9
     plain = PlainArc(arc2.weights)
     calibrate = NumpyCalibration(white.data, dark.data, plain.centre, plain.spread)
