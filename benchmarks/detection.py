@@ -5,13 +5,13 @@ from itertools import pairwise
 import numpy as np
 
 from slickwatch.edge.observation import Stamp, observe
-from slickwatch.edge.simulator.canvas import SHAPE
-from slickwatch.edge.simulator.captures import references_of, simulated_cube
-from slickwatch.edge.simulator.layout import OIL_CLASSES
-from slickwatch.edge.simulator.sensor import Sensor
-from slickwatch.edge.simulator.world import SPILL_HEART_S, World
 from slickwatch.models import Classifier
 from slickwatch.models.training.scores import from_confusion
+from slickwatch.simulation.canvas import SHAPE
+from slickwatch.simulation.captures import references_of, simulated_cube
+from slickwatch.simulation.layout import OIL_CLASSES
+from slickwatch.simulation.sensor import Sensor
+from slickwatch.simulation.world import SPILL_HEART_S, World
 
 TEST_SEEDS = range(1000, 1200)
 FRAMES = (8, 200, 400)

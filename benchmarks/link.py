@@ -19,13 +19,13 @@ from slickwatch.core.mcap_file import McapWriter
 from slickwatch.core.recording import Recording, recordings_in
 from slickwatch.edge.pipeline import Pipeline
 from slickwatch.edge.settings import EdgeSettings
-from slickwatch.edge.simulator.captures import references_of, simulated_cube
-from slickwatch.edge.simulator.sensor import Sensor
-from slickwatch.edge.simulator.world import World
 from slickwatch.edge.sources.pacing import ticks
 from slickwatch.ground_station.records import Records
 from slickwatch.ground_station.settings import GroundSettings
 from slickwatch.ground_station.station import Station
+from slickwatch.simulation.captures import references_of, simulated_cube
+from slickwatch.simulation.sensor import Sensor
+from slickwatch.simulation.world import World
 
 from .commands import COMMAND
 from .flights import Aloft, Slick, eventually, held, lanes, observations

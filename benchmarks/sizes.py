@@ -11,14 +11,14 @@ import spectral
 from slickwatch.calibration.radiometry import Radiometry
 from slickwatch.core import Cube, read_cube
 from slickwatch.core.envi import INTERLEAVES, write_envi
-from slickwatch.edge.simulator.canvas import SHAPE
-from slickwatch.edge.simulator.captures import references_of, simulated_cube
-from slickwatch.edge.simulator.sensor import Sensor
-from slickwatch.edge.simulator.world import World
 from slickwatch.models import Classifier
 from slickwatch.models.model_file import save_model
 from slickwatch.models.training.dataset import Capture, Dataset
 from slickwatch.models.training.train import Recipe, train
+from slickwatch.simulation.canvas import SHAPE
+from slickwatch.simulation.captures import references_of, simulated_cube
+from slickwatch.simulation.sensor import Sensor
+from slickwatch.simulation.world import World
 
 from .commands import seconds
 from .paper import NumpyCalibration

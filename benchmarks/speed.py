@@ -7,14 +7,14 @@ import numpy as np
 import spectral
 
 from slickwatch.calibration.radiometry import Radiometry
-from slickwatch.edge.simulator.canvas import SHAPE
-from slickwatch.edge.simulator.captures import references_of, simulated_cube
-from slickwatch.edge.simulator.layout import CLASSES
-from slickwatch.edge.simulator.sensor import Sensor
-from slickwatch.edge.simulator.world import World
 from slickwatch.models import Classifier
 from slickwatch.models.training.dataset import Capture, Dataset
 from slickwatch.models.training.train import Recipe, train
+from slickwatch.simulation.canvas import SHAPE
+from slickwatch.simulation.captures import references_of, simulated_cube
+from slickwatch.simulation.layout import CLASSES
+from slickwatch.simulation.sensor import Sensor
+from slickwatch.simulation.world import World
 
 from .paper import PATCH, NumpyCalibration, PlainArc, patch_classes
 

@@ -11,11 +11,6 @@ import torch
 
 from slickwatch.calibration.radiometry import Radiometry
 from slickwatch.core import Cube
-from slickwatch.edge.simulator.canvas import SHAPE
-from slickwatch.edge.simulator.captures import references_of, simulated_cube, write_flight
-from slickwatch.edge.simulator.layout import CLASSES, Slick, Thing
-from slickwatch.edge.simulator.sensor import Sensor
-from slickwatch.edge.simulator.world import World
 from slickwatch.models import Classifier
 from slickwatch.models.model_file import Model
 from slickwatch.models.networks import architecture_named
@@ -24,6 +19,11 @@ from slickwatch.models.training.dataset import Capture, DataSource
 from slickwatch.models.training.export import to_onnx
 from slickwatch.models.training.scores import score
 from slickwatch.models.training.train import Recipe, train
+from slickwatch.simulation.canvas import SHAPE
+from slickwatch.simulation.captures import references_of, simulated_cube, write_flight
+from slickwatch.simulation.layout import CLASSES, Slick, Thing
+from slickwatch.simulation.sensor import Sensor
+from slickwatch.simulation.world import World
 
 from .commands import run_measured
 from .paper import PlainArc

@@ -30,7 +30,7 @@ def simulate(
     seed: Seed = 0,
 ) -> None:
     """Write a simulated flight: references, raw cubes, true labels and poses."""
-    from ..edge.simulator.captures import write_flight
+    from ..simulation.captures import write_flight
 
     write_flight(out, scene.value, frames, seed)
     echo(f"Wrote {frames} simulated frames to {out}")

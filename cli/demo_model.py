@@ -10,16 +10,16 @@ import msgspec
 import numpy as np
 
 from ..calibration.radiometry import Radiometry
-from ..edge.simulator.canvas import SHAPE
-from ..edge.simulator.captures import pieces, references_of, simulated_cube
-from ..edge.simulator.layout import CLASSES
-from ..edge.simulator.sensor import Sensor
-from ..edge.simulator.world import Truth
 from ..models import Classifier
 from ..models.model_file import Model, save_model
 from ..models.training.dataset import Capture, Dataset
 from ..models.training.fit import Progress
 from ..models.training.train import Recipe, averaged, train
+from ..simulation.canvas import SHAPE
+from ..simulation.captures import pieces, references_of, simulated_cube
+from ..simulation.layout import CLASSES
+from ..simulation.sensor import Sensor
+from ..simulation.world import Truth
 
 # Far from any seed that a person would type, so that theirs are all unseen by the model.
 TRAINING_SEEDS_FROM = 3_000_000_000

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import cycle
 
 import numpy as np
@@ -22,6 +23,38 @@ _OTHER_COLOURS = [
 _FIXED_COLOURS = {UNSEEN: (55, 55, 55), UNKNOWN: (204, 121, 200), "water": (20, 95, 165)}
 
 
+class Thickness(IntEnum):
+    """How thick the oil in a pixel is."""
+
+    NO_OIL = 0
+    THIN = 1
+    CANNOT_TELL = 2
+    THICK = 3
+    """50 um or more, which is Bonn code 4 or 5. A skimmer can collect it."""
+
+
+class Reason(IntEnum):
+    """Why a pixel is `unseen` or `unknown`."""
+
+    NONE = 0
+    MISSING = 1
+    """Unseen: no data, flagged by the camera, or an unusable reference."""
+    CLIPPED = 2
+    """Unseen: saturated in some band."""
+    TOO_DARK = 3
+    """Unseen: no light reached it."""
+    GLINT = 4
+    """Unseen: the sun's reflection hides the surface."""
+    LIGHT_CHANGED = 5
+    """Unseen: the light has changed too much since the white was taken."""
+    POSSIBLE_OIL = 6
+    """Unknown: the probability of oil is within the model's band of doubt."""
+    UNFAMILIAR = 7
+    """Unknown: like nothing that the model was trained on."""
+    BRIGHT_PATCH = 8
+    """Unknown: a solid saturated patch, which may be an emulsion."""
+
+
 @dataclass(frozen=True, eq=False)
 class ClassMap:
     labels: np.ndarray
@@ -33,6 +66,12 @@ class ClassMap:
     """float32 (rows, columns): the probability of the class given; 0 where unseen or unknown."""
     colour: np.ndarray | None = None
     """float32 (rows, columns, 3): red, green and blue reflectance; NaN where it was not measured."""
+    oil_probability: np.ndarray | None = None
+    """float32 (rows, columns): that there is oil of any type; NaN where unseen."""
+    thickness: np.ndarray | None = None
+    """uint8 (rows, columns), each a `Thickness`."""
+    reasons: np.ndarray | None = None
+    """uint8 (rows, columns), each a `Reason`."""
 
     @property
     def is_oil(self) -> np.ndarray:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from slickwatch.edge.simulator.captures import write_flight
+from slickwatch.simulation.captures import write_flight
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -1,10 +1,8 @@
 """A recording's cubes as files, for other software and for training."""
 
-import csv
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from ...calibration.reference_set import ReferenceSet
@@ -13,19 +11,11 @@ from ...core import SlickwatchError
 from ...core.envi import write_envi
 from ...core.label_files import write_labels
 from ...core.outputs import refuse_full_folder, written_whole
-from ...core.pose import Pose
+from ...core.pose_files import write_poses
 from ...core.recording import Recording
 
 Wanted = Mapping[Recording, Mapping[int, tuple[np.ndarray, tuple[str, ...]] | None]]
 """Frames, each perhaps with a label image and its names."""
-
-
-def write_poses(path: Path, poses: Iterable[Pose | None]) -> None:
-    with path.open("w", newline="") as stream:
-        rows = csv.writer(stream, lineterminator="\n")
-        rows.writerow(["frame", *Pose.__struct_fields__])
-        for number, pose in enumerate(poses):
-            rows.writerow([number, *(round(value, 8) for value in (msgspec.structs.astuple(pose) if pose else ()))])
 
 
 def extract(wanted: Wanted, folder: Path) -> int:

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 
 from ...calibration.reference_set import ReferenceSet
-from ..simulator.canvas import SHAPE
-from ..simulator.captures import references_of, simulated_cube
-from ..simulator.sensor import Sensor
-from ..simulator.world import FRAME_RATE_HZ, Scene, World
+from ...simulation.canvas import SHAPE
+from ...simulation.captures import references_of, simulated_cube
+from ...simulation.sensor import Sensor
+from ...simulation.world import FRAME_RATE_HZ, Scene, World
 from .frames import Frame
 from .pacing import ticks
 

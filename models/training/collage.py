@@ -5,8 +5,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ..nature.optics import log_uniform
-from ..nature.specimens import OTHER, WATER, Specimens
+from ...simulation.optics import log_uniform
+from ...simulation.synthetic_spectra import OTHER, WATER, Specimens
 
 _GLINTING_SHARE = 0.25
 

@@ -10,10 +10,10 @@ from ...calibration.reflectance import reflectance_rows
 from ...calibration.stem import COMPONENTS, Stem, band_matrix
 from ...core import SlickwatchError
 from ...core.cube_files import release
+from ...simulation.synthetic_spectra import OTHER, Specimens
 from ..features import Wishes, picked
 from ..manifest import Thresholds
 from ..model_file import Model
-from ..nature.specimens import OTHER, Specimens
 from .dataset import Capture
 
 # Dimmer than this share of the dimmest training pixels is no measurement: a cap, or lost data.

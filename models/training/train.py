@@ -14,6 +14,7 @@ from ...calibration.projector import Projectors
 from ...calibration.radiometry import Radiometry
 from ...calibration.stem import Stem
 from ...core import SlickwatchError
+from ...simulation.synthetic_spectra import draw_specimens
 from ..class_names import oil_among
 from ..classifier import Classifier
 from ..decision import Decision
@@ -21,7 +22,6 @@ from ..features import Wishes, features_for
 from ..known_answer import margin, period_for, sample_cube
 from ..manifest import FORMAT_VERSION, Features, Manifest, Provenance
 from ..model_file import Model, Sample
-from ..nature.specimens import draw_specimens
 from ..networks import Architecture, architecture_named, for_tanks, own_layers, restored
 from ..networks.gated import Gated
 from ..tiles import tiles

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from ...calibration.stem import Stem
-from ..nature.optics import WATER_MIRROR, log_uniform
-from ..nature.specimens import OTHER, Specimens, any_light, any_water, to_bands
+from ...simulation.optics import WATER_MIRROR, log_uniform
+from ...simulation.synthetic_spectra import OTHER, Specimens, any_light, any_water, to_bands
 from .collage import Collage
 from .targets import Targets
 

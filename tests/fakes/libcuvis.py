@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from slickwatch.edge.simulator.sensor import Sensor, View
-from slickwatch.edge.simulator.world import World
-from slickwatch.models.nature.constants import WAVELENGTHS_NM
+from slickwatch.simulation.constants import WAVELENGTHS_NM
+from slickwatch.simulation.sensor import Sensor, View
+from slickwatch.simulation.world import World
 
 SIDE = 48
 

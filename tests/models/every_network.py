@@ -5,14 +5,14 @@ from functools import cache
 from unittest import mock
 
 from slickwatch.calibration.radiometry import Radiometry
-from slickwatch.edge.simulator.captures import references_of, simulated_cube
-from slickwatch.edge.simulator.layout import CLASSES
-from slickwatch.edge.simulator.sensor import Sensor
-from slickwatch.edge.simulator.world import World
 from slickwatch.models.features import Wishes
 from slickwatch.models.networks import ARCHITECTURES, architecture_named
 from slickwatch.models.training.dataset import Capture, Dataset
 from slickwatch.models.training.train import Recipe, train
+from slickwatch.simulation.captures import references_of, simulated_cube
+from slickwatch.simulation.layout import CLASSES
+from slickwatch.simulation.sensor import Sensor
+from slickwatch.simulation.world import World
 
 NETWORKS = [*ARCHITECTURES, "arc2-n3-nk3-do2"]
 

@@ -9,10 +9,6 @@ from hypothesis import strategies as st
 
 from slickwatch.calibration.projector import Projection
 from slickwatch.core import Cube, SlickwatchError, read_cube
-from slickwatch.edge.simulator.canvas import SHAPE
-from slickwatch.edge.simulator.captures import references_of, simulated_cube
-from slickwatch.edge.simulator.sensor import Sensor
-from slickwatch.edge.simulator.world import World
 from slickwatch.models import Classifier
 from slickwatch.models.decision import Decision
 from slickwatch.models.manifest import Thresholds, Window
@@ -20,6 +16,10 @@ from slickwatch.models.model_file import DEMO, load_model, save_model
 from slickwatch.models.tiles import tiles
 from slickwatch.models.training.dataset import Capture
 from slickwatch.models.training.scores import score
+from slickwatch.simulation.canvas import SHAPE
+from slickwatch.simulation.captures import references_of, simulated_cube
+from slickwatch.simulation.sensor import Sensor
+from slickwatch.simulation.world import World
 from tests import reference
 from tests.models import every_network
 

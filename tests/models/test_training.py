@@ -9,8 +9,6 @@ from benchmarks import indian_pines
 from benchmarks.paper import NumpyCalibration, PlainArc, patch_classes
 from slickwatch.calibration.radiometry import Radiometry
 from slickwatch.core import Cube, SlickwatchError
-from slickwatch.edge.simulator.captures import simulated_cube
-from slickwatch.edge.simulator.sensor import Sensor, View
 from slickwatch.models import Classifier
 from slickwatch.models.class_names import oil_among
 from slickwatch.models.model_file import load_model
@@ -19,6 +17,8 @@ from slickwatch.models.training.scores import from_confusion
 from slickwatch.models.training.splits import honest_split
 from slickwatch.models.training.targets import Targets
 from slickwatch.models.training.train import Recipe, train
+from slickwatch.simulation.captures import simulated_cube
+from slickwatch.simulation.sensor import Sensor, View
 from tests.models import every_network
 
 

@@ -77,31 +77,6 @@ class Oil:
         return np.stack([through, np.zeros_like(mirror), mirror], axis=1)
 
 
-def gasoil(rng: np.random.Generator) -> Oil:
-    colour = log_uniform(rng, 0.5, 6)
-    return Oil(constants.DIESEL_INDEX + rng.uniform(-0.005, 0.02), colour * constants.DIESEL_ABSORPTION_PER_M)
-
-
-def c10(rng: np.random.Generator) -> Oil:
-    """Assumed: a clear light cut, between decane's index and an aromatic solvent's."""
-    index = rng.uniform(1.41, 1.46) + rng.uniform(0.003, 0.006) / (NM / 1000) ** 2
-    return Oil(index, log_uniform(rng, 0.02, 0.2) * constants.DIESEL_ABSORPTION_PER_M)
-
-
-def fuel_oil(rng: np.random.Generator) -> Oil:
-    """Assumed: anything from a light crude to a dark one."""
-    darkness = rng.uniform(0.2, 1.1)
-    light, dark = constants.LIGHT_CRUDE_ABSORPTION_PER_M, constants.DARK_CRUDE_ABSORPTION_PER_M
-    return Oil(constants.DIESEL_INDEX + rng.uniform(0.02, 0.08), light ** (1 - darkness) * dark**darkness)
-
-
-def emulsion(rng: np.random.Generator) -> Oil:
-    """Asphaltenes' absorption falls off exponentially, so a weathered oil is nearly clear in the near infrared."""
-    absorption = log_uniform(rng, 8e4, 6e5) * np.exp(-(NM - 450) / rng.uniform(80, 140))
-    index = constants.DIESEL_INDEX + rng.uniform(0.02, 0.06)
-    return Oil(index, absorption, rng.uniform(0.1, 0.85), log_uniform(rng, 1, 10))
-
-
 @dataclass(frozen=True, eq=False)
 class Light:
     """As shares of what lit the white panel."""

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from pyproj import Geod
 
-from ...core.pose import Pose
+from ..core.pose import Pose
 from .canvas import Canvas
 from .layout import CELL_M, MAX_REACH_M, Outline, Slick, Thing, cell_contents, draw_slick, survey_path
 from .sensor import View

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from . import materials, optics
+from . import materials, oils, optics
 from .constants import WATER_ABSORPTION_PER_M
 from .constants import WAVELENGTHS_NM as NM
 from .optics import WATER_MIRROR, log_uniform
 
 WATER, DIESEL, LIGHT, HEAVY, OTHER = range(5)
 """Kinds. The light oils are clear, and the heavy ones dark or emulsified."""
-_FILMS = {DIESEL: (optics.gasoil, 200), LIGHT: (optics.c10, 50), HEAVY: (optics.fuel_oil, 30)}
+_FILMS = {DIESEL: (oils.gasoil, 200), LIGHT: (oils.c10, 50), HEAVY: (oils.fuel_oil, 30)}
 _OTHERS = (
     materials.paint, materials.paint, materials.stone, materials.wood, materials.algae, materials.foam,
     materials.algae, materials.anything, materials.anything, materials.anything, materials.soil, materials.soil,
@@ -72,10 +72,10 @@ def any_light(rng: np.random.Generator) -> optics.Light:
 
 
 def _thick_oil(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    oil, thickness_um = optics.fuel_oil(rng), log_uniform(rng, 3, 3000)
+    oil, thickness_um = oils.fuel_oil(rng), log_uniform(rng, 3, 3000)
     if rng.random() < 0.8:
         share = rng.uniform(0.04, 0.15) if rng.random() < 0.3 else rng.uniform(0.15, 0.95)
-        oil, thickness_um = replace(optics.emulsion(rng), water_share=share), log_uniform(rng, 15, 8000)
+        oil, thickness_um = replace(oils.emulsion(rng), water_share=share), log_uniform(rng, 15, 8000)
     through, own, mirror = oil.layer(np.array([thickness_um]))[0]
     # An emulsion's skin may be water.
     return through, own, mirror * (rng.uniform(0.4, 1) if oil.water_share else 1)

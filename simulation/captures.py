@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core import Cube
-from ...core.class_map import UNSEEN
-from ...core.envi import write_envi
-from ...core.label_files import write_labels
-from ...core.outputs import refuse_full_folder, written_whole
-from ...models.nature.constants import WAVELENGTHS_NM
-from ..recording.extract import write_poses
+from ..core import Cube
+from ..core.class_map import UNSEEN
+from ..core.envi import write_envi
+from ..core.label_files import write_labels
+from ..core.outputs import refuse_full_folder, written_whole
+from ..core.pose_files import write_poses
 from .canvas import SHAPE
+from .constants import WAVELENGTHS_NM
 from .layout import CLASSES, OIL_CLASSES
 from .sensor import Sensor
 from .world import SPILL_HEART_S, Scene, Truth, World

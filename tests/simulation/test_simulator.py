@@ -10,10 +10,10 @@ from scipy.optimize import least_squares
 from slickwatch.core import read_cube
 from slickwatch.core.label_files import read_labels
 from slickwatch.core.pose import image_to_water
-from slickwatch.edge.simulator.sensor import Sensor, View
-from slickwatch.edge.simulator.world import World
-from slickwatch.models.nature import constants, materials, optics
-from slickwatch.models.nature.constants import WAVELENGTHS_NM as NM
+from slickwatch.simulation import constants, materials, oils, optics
+from slickwatch.simulation.constants import WAVELENGTHS_NM as NM
+from slickwatch.simulation.sensor import Sensor, View
+from slickwatch.simulation.world import World
 
 
 def measured(public_data, pattern):
@@ -133,7 +133,7 @@ def test_the_water_model_fits_measured_water(public_data, name, tolerance):
 )
 def test_some_drawn_emulsion_is_like_each_measured_one(public_data, name, thickness_um):
     spectrum, rng = measured(public_data, name), np.random.default_rng(0)
-    drawn = (optics.emulsion(rng).layer(np.array([thickness_um]))[0, 1] for _ in range(1000))
+    drawn = (oils.emulsion(rng).layer(np.array([thickness_um]))[0, 1] for _ in range(1000))
     assert min(rms(own - spectrum) for own in drawn) < 0.035
 
 

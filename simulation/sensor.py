@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numba import uintp
 
-from ...calibration.kernel import compiled
-from ...models.nature.constants import DAYLIGHT
-from ...models.nature.constants import WAVELENGTHS_NM as NM
-from ...models.nature.optics import Light
+from ..calibration.kernel import compiled
+from .constants import DAYLIGHT
+from .constants import WAVELENGTHS_NM as NM
+from .optics import Light
 
 FULL_SCALE = 4095
 WHITE_COUNTS = 3400

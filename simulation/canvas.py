@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ...core.pose import ULTRIS_FIELD_OF_VIEW_DEG, Pose, image_to_water
-from ...models.nature.optics import WATER_MIRROR
+from ..core.pose import ULTRIS_FIELD_OF_VIEW_DEG, Pose, image_to_water
 from .layout import CLASSES, THICKNESS_STEPS, Outline, Slick, Thing
+from .optics import WATER_MIRROR
 from .sensor import View
 from .weather import WATER_STEPS, Weather
 

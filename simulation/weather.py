@@ -7,7 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ...models.nature.optics import Light, daylight, log_uniform, water_reflectance
+from .optics import Light, daylight, log_uniform, water_reflectance
 
 WATER_STEPS = 96
 _NOISE_SIDE = 512

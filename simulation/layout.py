@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...models.nature import materials, optics
-from ...models.nature.optics import Oil, log_uniform
+from . import materials, oils
+from .optics import Oil, log_uniform
 
 CLASSES = ("water", "gasoil", "c10", "fuel_oil", "other")
 OIL_CLASSES = CLASSES[1:4]
@@ -22,10 +22,10 @@ THINNEST_UM = 0.04
 
 # The class, how to draw its optics, and the range of thickness at a slick's heart in um.
 _SLICKS: list[tuple[str, Callable[[np.random.Generator], Oil], float, float]] = [
-    ("gasoil", optics.gasoil, 1, 300),
-    ("c10", optics.c10, 0.5, 200),
-    ("fuel_oil", optics.fuel_oil, 1, 1000),
-    ("fuel_oil", optics.emulsion, 100, 4000),
+    ("gasoil", oils.gasoil, 1, 300),
+    ("c10", oils.c10, 0.5, 200),
+    ("fuel_oil", oils.fuel_oil, 1, 1000),
+    ("fuel_oil", oils.emulsion, 100, 4000),
 ]
 _SLICK_ODDS = (1 / 3, 1 / 3, 2 / 9, 1 / 9)
 
