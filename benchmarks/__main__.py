@@ -11,6 +11,7 @@ PARTS = (
     "sizes",
     "detection",
     "measured",
+    "real_water",
     "indian_pines",
     "link",
     "ground",
