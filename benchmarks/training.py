@@ -21,7 +21,7 @@ from slickwatch.models.training.scores import score
 from slickwatch.models.training.train import Recipe, train
 from slickwatch.simulation.canvas import SHAPE
 from slickwatch.simulation.captures import references_of, simulated_cube, write_flight
-from slickwatch.simulation.layout import CLASSES, Slick, Thing
+from slickwatch.simulation.layout import CLASSES, Thing
 from slickwatch.simulation.sensor import Sensor
 from slickwatch.simulation.world import World
 
@@ -70,9 +70,8 @@ def other_days(model: Model, seeds: range) -> float:
 
 
 class _OnlyHullsAndQuays(World):
-    def _near(self, east_m: float, north_m: float) -> tuple[list[Slick], list[Thing]]:
-        slicks, things = super()._near(east_m, north_m)
-        return slicks, [thing for thing in things if thing.height_m >= 1]
+    def _things_near(self, east_m: float, north_m: float) -> list[Thing]:
+        return [thing for thing in super()._things_near(east_m, north_m) if thing.height_m >= 1]
 
 
 def unknown_shares(model: Model, seeds: range) -> str:

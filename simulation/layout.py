@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,15 +19,22 @@ LANE_M = 150.0
 LANE_SPACING_M = 20.0
 THICKNESS_STEPS = 128
 THINNEST_UM = 0.04
+OPENING_ID = 1
+"""The id of the slick that a flight starts with, or of the oil in a tank. Other slicks are numbered by their cell."""
+_ID_CELLS = 2**15
+"""Ids repeat after this many cells (786 km) in each direction, so that they fit in 32 bits."""
+_SHORTEST_BROKEN_M = 4.0
+"""Half the length of the smallest slick that has room for several windrows."""
 
 # The class, how to draw its optics, and the range of thickness at a slick's heart in um.
-_SLICKS: list[tuple[str, Callable[[np.random.Generator], Oil], float, float]] = [
+_SLICKS: list[tuple[str, Callable[[np.random.Generator], Oil | oils.MeasuredEmulsion], float, float]] = [
     ("gasoil", oils.gasoil, 1, 300),
     ("c10", oils.c10, 0.5, 200),
     ("fuel_oil", oils.fuel_oil, 1, 1000),
     ("fuel_oil", oils.emulsion, 100, 4000),
+    ("fuel_oil", oils.measured_emulsion, 100, 4000),
 ]
-_SLICK_ODDS = (1 / 3, 1 / 3, 2 / 9, 1 / 9)
+_SLICK_ODDS = (0.33, 0.27, 0.2, 0.1, 0.1)
 
 
 @dataclass(frozen=True)
@@ -49,12 +56,16 @@ class Outline:
 @dataclass(frozen=True, eq=False)
 class Slick:
     outline: Outline
+    """Where it is at the start of the flight."""
     name: str
-    oil: Oil
+    oil: Oil | oils.MeasuredEmulsion
     thickness_um: np.ndarray
     """From its rim to its heart."""
     damping: float
     """The share of the water's ripple that is left."""
+    broken: bool = False
+    """In patches and windrows, with clean water between them."""
+    id: int = OPENING_ID
 
     @cached_property
     def layers(self) -> np.ndarray:
@@ -98,8 +109,12 @@ def cell_contents(seed: int, column: int, row: int, oily: bool) -> tuple[list[Sl
         things.append(Thing(outline(3, 11, 0.22, 0.33), two(materials.paint), rng.uniform(1, 3), pointed=True))
     if rng.random() < 0.07:
         things.append(Thing(outline(12, 15, 0.15, 0.3), two(materials.stone), rng.uniform(1.5, 3)))
-    slicks = [draw_slick(rng, outline(1.5, 12))] if oily and rng.random() < 0.22 else []
-    return slicks, things
+    if not oily or rng.random() >= 0.22:
+        return [], things
+    slick = draw_slick(rng, outline(1.5, 12))
+    broken = slick.outline.length_m > _SHORTEST_BROKEN_M and rng.random() < 0.5
+    cell_number = column % _ID_CELLS * _ID_CELLS + row % _ID_CELLS
+    return [replace(slick, broken=broken, id=OPENING_ID + 1 + cell_number)], things
 
 
 def survey_path(time_s: float, bearing_rad: float) -> tuple[float, float, float]:

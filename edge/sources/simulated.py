@@ -4,9 +4,7 @@ import time
 from collections.abc import Iterator
 
 from ...calibration.reference_set import ReferenceSet
-from ...simulation.canvas import SHAPE
-from ...simulation.captures import references_of, simulated_cube
-from ...simulation.sensor import Sensor
+from ...simulation.captures import FlightCamera
 from ...simulation.world import FRAME_RATE_HZ, Scene, World
 from .frames import Frame
 from .pacing import ticks
@@ -16,13 +14,13 @@ class SimulatedSource:
     live = True
 
     def __init__(self, scene: Scene, seed: int, rate_hz: float | None = None) -> None:
-        self._world, self._sensor = World(scene, seed), Sensor(seed, SHAPE)
+        self._world, self._camera = World(scene, seed), FlightCamera(seed)
         self.rate_hz: float | None = rate_hz or FRAME_RATE_HZ
 
     def references(self) -> ReferenceSet:
-        return ReferenceSet(*references_of(self._sensor))
+        return self._camera.references
 
     def frames(self) -> Iterator[Frame]:
         for number in ticks(self.rate_hz):
             truth = self._world.frame(number)
-            yield Frame(simulated_cube(self._sensor.expose(truth.view), "frame"), time.monotonic(), truth.pose)
+            yield Frame(self._camera.capture(truth.view), time.monotonic(), truth.pose)
