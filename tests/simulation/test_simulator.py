@@ -10,8 +10,9 @@ from scipy.optimize import least_squares
 from slickwatch.core import read_cube
 from slickwatch.core.label_files import read_labels
 from slickwatch.core.pose import image_to_water
-from slickwatch.simulation import constants, materials, oils, optics
+from slickwatch.simulation import constants, materials, optics
 from slickwatch.simulation.constants import WAVELENGTHS_NM as NM
+from slickwatch.simulation.layout import OIL_CLASSES
 from slickwatch.simulation.sensor import Sensor, View
 from slickwatch.simulation.world import World
 
@@ -36,6 +37,7 @@ def test_a_flight_on_disk(flight):
     assert (cube.data.shape, cube.data.dtype, cube.simulated) == ((410, 410, 164), np.uint16, True)
     assert cube.wavelengths_nm[[0, -1]].tolist() == [350, 1002]
     assert {names[value] for value in np.unique(labels)} >= {"water", "other"}
+    assert np.isin(labels, [value for value, name in names.items() if name in OIL_CLASSES]).sum() > 5000
     with (flight / "poses.csv").open() as stream:
         assert [row["frame"] for row in csv.DictReader(stream)] == list("012345")
 
@@ -123,29 +125,49 @@ def test_the_water_model_fits_measured_water(public_data, name, tolerance):
 
 
 @pytest.mark.parametrize(
-    ("name", "thickness_um"),
+    ("name", "thickness_um", "tolerance"),
     [
-        ("23_Water77_DWH10-3_0.1", 100),
-        ("23_Water77_DWH10-3_4", 4000),
-        ("60_Water40_DWH10-3_0.1", 100),
-        ("60_Water40_DWH10-3_1.85", 1850),
+        ("23_Water77_DWH10-3_0.1", 100, 0.007),
+        ("23_Water77_DWH10-3_4", 4000, 0.033),
+        ("60_Water40_DWH10-3_0.1", 100, 0.005),
+        ("60_Water40_DWH10-3_1.85", 1850, 0.018),
     ],
 )
-def test_some_drawn_emulsion_is_like_each_measured_one(public_data, name, thickness_um):
-    spectrum, rng = measured(public_data, name), np.random.default_rng(0)
-    drawn = (oils.emulsion(rng).layer(np.array([thickness_um]))[0, 1] for _ in range(1000))
-    assert min(rms(own - spectrum) for own in drawn) < 0.035
+def test_the_emulsion_model_fits_measured_emulsions(public_data, name, thickness_um, tolerance):
+    """The four parameters are kept within the ranges that `oils.emulsion` draws from."""
+    spectrum = measured(public_data, name)
+
+    def misfit(parameters):
+        log_absorption, decay_nm, water_share, droplet_um = parameters
+        absorption = np.exp(log_absorption - (NM - 450) / decay_nm)
+        oil = optics.Oil(constants.DIESEL_INDEX + 0.04, absorption, water_share, droplet_um)
+        return oil.layer(np.array([thickness_um]))[0, 1] - spectrum
+
+    bounds = [math.log(8e4), 80, 0.1, 1], [math.log(6e5), 140, 0.85, 10]
+    assert rms(least_squares(misfit, [12, 110, 0.5, 3], bounds=bounds).fun) < tolerance
 
 
 @pytest.mark.parametrize(
-    ("name", "material", "tolerance"),
+    ("name", "material", "share_of_bands"),
     [
-        ("Marsh_PHAU", materials.algae, 0.02),
-        ("wrack_DWV3", materials.wood, 0.01),
-        ("Asphalt_GDS376", materials.stone, 0.005),
-        ("Tarp_GDS340", materials.paint, 0.09),
+        ("Marsh_PHAU", materials.algae, 0.95),
+        ("wrack_DWV3", materials.wood, 0.95),
+        ("Asphalt_GDS376", materials.stone, 0.95),
+        ("Tarp_GDS340", materials.paint, 0.7),
     ],
 )
-def test_some_drawn_material_is_like_each_measured_one(public_data, name, material, tolerance):
+def test_a_measured_material_is_in_the_range_of_its_own_family_and_not_of_foam(
+    public_data, name, material, share_of_bands
+):
     spectrum, rng = measured(public_data, name), np.random.default_rng(0)
-    assert min(rms(material(rng) - spectrum) for _ in range(1000)) < tolerance
+    family, foams = (np.array([draw(rng) for _ in range(500)]) for draw in (material, materials.foam))
+
+    def share_in_range(drawn):
+        low, high = np.percentile(drawn / drawn.mean(axis=1, keepdims=True), [1, 99], axis=0)
+        shape = spectrum / spectrum.mean()
+        return np.mean((low <= shape) & (shape <= high))
+
+    darkest, brightest = np.percentile(family.mean(axis=1), [1, 99])
+    assert darkest < spectrum.mean() < brightest
+    assert share_in_range(family) > share_of_bands
+    assert share_in_range(foams) < 0.2
