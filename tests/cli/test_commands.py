@@ -13,6 +13,7 @@ import rasterio
 from benchmarks import indian_pines
 from slickwatch.core import read_cube
 from slickwatch.core.label_files import read_labels
+from slickwatch.simulation.sensor import FULL_SCALE
 from tests import reference
 from tests.processes import eventually, get, get_json, refusal, run, run_json, serving
 
@@ -55,7 +56,9 @@ def test_calibrating_first_gives_the_same_map_and_georeferencing_carries_through
     expected = reference.reflectance(
         *(read_cube(path).data for path in (raw, flight / "white.hdr", flight / "dark.hdr"))
     )
-    assert np.isfinite(result).mean() > 0.999
+    clipped = read_cube(raw).data == FULL_SCALE
+    assert np.isnan(result[clipped]).all()
+    assert np.isfinite(result[~clipped]).mean() > 0.999
     assert np.nanmax(np.abs(result - expected)) < 1e-6
     run_json("classify", raw, "--model", "demo", *references(flight), "-o", tmp_path / "a.tif")
     assert run_json("classify", tmp_path / "r.hdr", "--model", "demo", "-o", tmp_path / "b.tif")[
@@ -109,7 +112,8 @@ def test_edge_plays_every_file_in_bounded_memory_and_a_bad_one_costs_only_itself
     ):
         eventually(lambda: get_json(f"{url}/api/status")["frames_received"] == 30)
         assert not ground_map(url, 10, tmp_path)[0].any()
-        assert (ground_map(url, 11, tmp_path)[0] > 0).mean() > 0.95
+        unclipped = read_cube(tmp_path / "11.hdr").data.max(axis=2) < FULL_SCALE
+        assert (ground_map(url, 11, tmp_path)[0][unclipped] > 0).mean() > 0.95
         assert "frame 10 is unseen" in edge.stdout.readline()
         assert not any("torch" in mapped.path for mapped in psutil.Process(edge.pid).memory_maps())
         peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{edge.pid}/status").read_text())[1]

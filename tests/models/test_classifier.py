@@ -18,7 +18,7 @@ from slickwatch.models.training.dataset import Capture
 from slickwatch.models.training.scores import score
 from slickwatch.simulation.canvas import SHAPE
 from slickwatch.simulation.captures import references_of, simulated_cube
-from slickwatch.simulation.sensor import Sensor
+from slickwatch.simulation.sensor import FULL_SCALE, Sensor
 from slickwatch.simulation.world import World
 from tests import reference
 from tests.models import every_network
@@ -93,7 +93,7 @@ def test_any_size_is_classified(capture, shape):
     with Classifier("demo", white=white, dark=dark) as small:
         labels = small.classify(raw).labels
     assert labels.shape == shape
-    assert (labels > 0).mean() > 0.99
+    assert (labels[raw.data.max(axis=2) < FULL_SCALE] > 0).mean() > 0.99
 
 
 def test_oil_split_between_types_beats_water(classifier):
