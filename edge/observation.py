@@ -9,10 +9,9 @@ from ..core import ClassMap
 from ..core.map_coding import pack_coarse, pack_map
 from ..core.messages import Summary
 from ..core.pose import ULTRIS_FIELD_OF_VIEW_DEG, Pose, footprint_area_m2
+from ..core.true_colour import true_colour
 
 _PICTURE_SIDE = 205
-# One fixed curve, so that the same water looks the same in every frame. Water sits near 0.03.
-_HALF_GREY_REFLECTANCE = 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,5 @@ def _largest_patch(mask: np.ndarray) -> int:
 def _picture(colour: np.ndarray) -> bytes:
     shrink = max(1, round(min(colour.shape[:2]) / _PICTURE_SIDE), -(-max(colour.shape[:2]) // 4096))
     size = (max(1, colour.shape[1] // shrink), max(1, colour.shape[0] // shrink))
-    # fmin turns NaN, which is mostly saturation, to white.
-    small = np.maximum(np.fmin(cv2.resize(colour, size, interpolation=cv2.INTER_AREA), 2), 0)
-    toned = (255 * np.sqrt(small / (small + 3 * _HALF_GREY_REFLECTANCE) * 1.18)).astype(np.uint8)
+    toned = true_colour(cv2.resize(colour, size, interpolation=cv2.INTER_AREA))
     return cv2.imencode(".jpg", cv2.cvtColor(toned, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
