@@ -12,6 +12,8 @@ PARTS = (
     "detection",
     "measured",
     "real_water",
+    "water_peers",
+    "real_scenes",
     "indian_pines",
     "link",
     "ground",

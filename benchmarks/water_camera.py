@@ -64,6 +64,10 @@ class Camera:
     def expose(self, reflectance: np.ndarray, name: str, rng: np.random.Generator) -> Cube:
         return self._cube(reflectance * self._gain, name, rng)
 
+    def reflectance(self, cube: Cube) -> np.ndarray:
+        """For detectors that do not calibrate by themselves."""
+        return (cube.data.astype(np.float32) - self.dark.data) / (self.white.data - self.dark.data)
+
     def _cube(self, signal: np.ndarray, name: str, rng: np.random.Generator, averaged: int = 1) -> Cube:
         start = rng.integers(signal.size)
         counts = signal * np.float32(1 / ELECTRONS_A_COUNT / averaged)

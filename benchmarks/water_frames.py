@@ -133,12 +133,14 @@ def _add_clear_film(scene: _Scene, rng: np.random.Generator) -> None:
     _add_film(scene, rng, Oil(constants.DIESEL_INDEX, absorptions[rng.integers(len(absorptions))]), CLEAR_FILM_UM)
 
 
-def _add_dark_film(scene: _Scene, rng: np.random.Generator) -> None:
-    """Between a light crude and a dark one. The darker oil has the higher refractive index."""
-    darkness = rng.random()
+def crude(darkness: float) -> Oil:
+    """From a light crude at 0 to a dark one at 1. The darker oil has the higher refractive index."""
     light, dark = constants.LIGHT_CRUDE_ABSORPTION_PER_M, constants.DARK_CRUDE_ABSORPTION_PER_M
-    oil = Oil(constants.DIESEL_INDEX + 0.06 * darkness, light ** (1 - darkness) * dark**darkness)
-    _add_film(scene, rng, oil, DARK_FILM_UM)
+    return Oil(constants.DIESEL_INDEX + 0.06 * darkness, light ** (1 - darkness) * dark**darkness)
+
+
+def _add_dark_film(scene: _Scene, rng: np.random.Generator) -> None:
+    _add_film(scene, rng, crude(rng.random()), DARK_FILM_UM)
 
 
 def _add_emulsion(scene: _Scene, rng: np.random.Generator) -> None:

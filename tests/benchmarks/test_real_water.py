@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
+from benchmarks import real_scenes
 from benchmarks.water_camera import Bands, Camera, Light
 from benchmarks.water_frames import CLEAN_KINDS, KINDS, OILED_KINDS, frames, make_frame
+from benchmarks.water_peers import best_threshold, flagging_range
 from benchmarks.water_scores import breakdown, headline, is_flagged, score_frame
 from benchmarks.water_sources import SPLITS
-from slickwatch.core import ClassMap
+from slickwatch.core import ClassMap, read_cube
 from slickwatch.core.class_map import Thickness, map_names
 
 FEW_BANDS = Bands(450, 830, 30)
@@ -16,10 +18,6 @@ FEW_BANDS = Bands(450, 830, 30)
 @pytest.fixture(scope="module")
 def camera(public_data):
     return Camera(FEW_BANDS)
-
-
-def reflectance(camera, frame):
-    return (frame.cube.data - camera.dark.data.astype(float)) / (camera.white.data - camera.dark.data)
 
 
 def test_no_file_is_in_two_splits():
@@ -35,9 +33,9 @@ def test_only_oiled_frames_hold_a_slick_and_it_is_about_3_m_across(camera):
 
 
 def test_the_light_scales_the_same_scene(camera):
-    usual = reflectance(camera, make_frame(camera, "validation", "plumes", 0)).mean(axis=(0, 1))
+    usual = camera.reflectance(make_frame(camera, "validation", "plumes", 0).cube).mean(axis=(0, 1))
     changed = Camera(FEW_BANDS, Light(2, tilt=1))
-    brighter = reflectance(changed, make_frame(changed, "validation", "plumes", 0)).mean(axis=(0, 1))
+    brighter = changed.reflectance(make_frame(changed, "validation", "plumes", 0).cube).mean(axis=(0, 1))
     assert brighter / usual == pytest.approx(2 * camera.wavelengths_nm / 600, rel=0.02)
 
 
@@ -62,3 +60,29 @@ def test_the_truth_scores_perfectly(camera):
     tables = "\n".join(breakdown(scores))
     assert "expected calibration error 0.0000" in tables
     assert "| 100.0% | 0.0% | 0.0% |" in tables.split("True thickness")[1]
+
+
+@pytest.mark.parametrize("slick_pixels", [0, 1500])
+def test_a_peer_is_tuned_by_the_rule_that_it_is_scored_by(slick_pixels):
+    is_oil = np.arange(10_000) < slick_pixels
+    score = np.random.default_rng(0).standard_normal(10_000) + 3 * is_oil
+    low, high = flagging_range(score, is_oil)
+    for threshold in np.arange(-1, 5, 0.35):
+        assert is_flagged(score > threshold, is_oil) == (low < threshold < high)
+
+
+def test_a_peers_threshold_keeps_within_its_false_alarms():
+    ranges = np.array([[-np.inf, 1], [-np.inf, 5], [0, 3], [0, 3], [0, 3], [0, 7]])
+    oiled = np.isfinite(ranges[:, 0])
+    assert best_threshold(ranges, oiled, most_false=1) == (2, 0.5)
+    assert best_threshold(ranges, oiled, most_false=0) == (6, 0.25)
+
+
+def test_open_water_is_the_river_and_not_the_bridge(public_data):
+    cube = read_cube(public_data / "real_scenes/pavia_river.hdr")
+    water = real_scenes.open_water(cube)
+    assert water[50:, 60:].all()
+    assert not water[50, 18:28].any()
+    labels = np.where(water, 1, 2).astype(np.uint8)
+    stand_in = ClassMap(labels, map_names(("water", "oil")), ("oil",), np.ones(water.shape, np.float32))
+    assert real_scenes.shares(cube, stand_in) == pytest.approx((1, 1 - water.mean()))
