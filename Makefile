@@ -17,7 +17,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(PARTS)
 
 model: .venv/.dev
-	$(BIN)/slickwatch remake-demo-model -o models/demo.slick
+	$(BIN)/slickwatch remake-demo-model "$(SLICKWATCH_DATA)" -o models/demo.slick
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

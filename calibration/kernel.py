@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit, uintp
 
-from .lanes import LANES, ONE_REGISTER, load, multiply_add, prefetch, splat, store, total
+from .lanes import LANES, ONE_REGISTER, load, multiply_add, normalised_difference, prefetch, splat, store, total
 
 BLOCK = 8
 """Pixels in flight: enough independent sums to keep both multiply-add units busy."""
@@ -18,6 +18,8 @@ _SUMS = 8 if ONE_REGISTER else 4
 """As many as the registers hold."""
 _AHEAD = 2 * BLOCK
 _VALUES_A_LINE = 32
+CONTRAST_FLOOR = 0.002
+"""Added to the divisor of a contrast. Reflectance this small is mostly noise and drift of the dark level."""
 
 # Everything in fastmath but the promise that there is no NaN or infinity.
 _OPTIONS: dict[str, Any] = {
@@ -103,10 +105,14 @@ def project(
     raw: np.ndarray, raw_origin: tuple[int, int], span: np.ndarray, dark: np.ndarray, origin: tuple[int, int],
     limits: np.ndarray, gains: np.ndarray, resampling: np.ndarray, basis: np.ndarray, unweights: np.ndarray,
     resampling_rows: np.ndarray, basis_rows: np.ndarray,
-    colour_bands: np.ndarray, keeps_bands: bool, darkest: float, fill: np.ndarray,
+    colour_bands: np.ndarray, keeps_bands: bool, darkest: float, brightness: np.ndarray, fill: np.ndarray,
+    water: np.ndarray,
     features: np.ndarray, energy: np.ndarray, residual: np.ndarray, colour: np.ndarray,
 ) -> None:  # fmt: skip
-    """Fill the four outputs for a window that starts at `raw_origin` of raw and at `origin` of the references."""
+    """Fill the four outputs for a window that starts at `raw_origin` of raw and at `origin` of the references.
+
+    If `water` holds any values, the features are each component's normalised difference from them.
+    """
     rows, columns = energy.shape
     bands, depth, feature_count = raw.shape[2], basis.shape[0], features.shape[2]
     flat_raw, flat_span, flat_dark = raw.reshape(-1), span.reshape(-1), dark.reshape(-1)
@@ -140,13 +146,15 @@ def project(
                 column = uintp(first + pixel)
                 found = load(components, pixel * LANES)
                 whole = _sum_of_squares(spectra, pixel * depth, depth)
-                seen = 0 < whole < np.inf and components[uintp(pixel * LANES)] > darkest
+                seen = 0 < whole < np.inf and total(multiply_add(found, load(brightness, 0), splat(0))) > darkest
                 energy[row, column] = whole if seen else np.nan
                 residual[row, column] = whole - total(multiply_add(found, found, splat(0)))
                 for channel in range(4):
                     band = colour_bands[channel]
                     colour[row, column, channel] = spectra[uintp(pixel * depth) + band] * unweights[band]
                 at = (row * features.shape[1] + first + pixel) * feature_count
+                if water.size:
+                    found = normalised_difference(found, load(water, 0), splat(CONTRAST_FLOOR))
                 if not keeps_bands:
                     store(features, at, found if seen else load(fill, 0))
                     continue

@@ -75,6 +75,19 @@ def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
 
 
 @intrinsic
+def normalised_difference(_: Any, value: Any, reference: Any, floor: Any) -> Any:
+    """(value - reference) / (|value| + reference + floor)"""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        absolute = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{LANES}f32")
+        divisor = builder.fadd(builder.call(absolute, [args[0]]), builder.fadd(args[1], args[2]))
+        return builder.fdiv(builder.fsub(args[0], args[1]), divisor)
+
+    return _lanes(_lanes, _lanes, _lanes), generate
+
+
+@intrinsic
 def total(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])

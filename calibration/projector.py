@@ -1,6 +1,7 @@
 """The one preprocessing that training and flight share: stored values to a network's features."""
 
 from collections.abc import Hashable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,13 @@ from .layout import pixel_major, read_only
 from .radiometry import Radiometry
 from .references import Calibration
 from .reflectance import limits_of
-from .stem import Stem, band_matrix
+from .stem import Stem, fitted_stem
+
+_NO_WATER = np.zeros(0, np.float32)
+# Few enough rows to share evenly among threads, and for a transposed copy of them to stay in cache.
+_STRIP_ROWS = 26
+# Enough pixels for their mean to be free of the ripples, to about a hundredth of a film's contrast.
+_SAMPLE_SIDE = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,28 +30,36 @@ class Projection:
     energy: np.ndarray
     """(rows, columns): the weighted spectrum's squared length; NaN where the pixel is unseen."""
     residual: np.ndarray
-    """The part of the energy that lies outside the stem's components."""
+    """The part of the energy that lies outside the stem's components; NaN where a band was not measured."""
     colour: np.ndarray
     """(rows, columns, 4): red, green, blue and near-infrared reflectance."""
 
+    @staticmethod
+    def empty(rows: int, columns: int, fill: np.ndarray, multiple: int = 1) -> "Projection":
+        features = np.empty((rows + -rows % multiple, columns + -columns % multiple, len(fill)), np.float32)
+        features[rows:], features[:, columns:] = fill, fill
+        energy, residual = np.empty((2, rows, columns), np.float32)
+        return Projection(features, energy, residual, np.empty((rows, columns, 4), np.float32))
 
-def scene_steps(shape: tuple[int, ...]) -> tuple[int, int]:
-    """Between the rows and columns that stand for a frame: at most 20 of each, and whole periods of a sample apart."""
+    def __getitem__(self, rows: slice) -> "Projection":
+        return Projection(self.features[rows], self.energy[rows], self.residual[rows], self.colour[rows])
+
+
+def _sample_steps(shape: tuple[int, ...], stem: Stem) -> tuple[int, int]:
+    """Between the rows and columns that stand for a frame."""
+    if stem.grouped:
+        return -(-shape[0] // _SAMPLE_SIDE), -(-shape[1] // _SAMPLE_SIDE)
+    # Models of format 1 and 2 were trained with at most 20 of each, whole periods of a known-answer sample apart.
     return 8 * -(-shape[0] // 160), 8 * -(-shape[1] // 160)
-
-
-def median_features(features: np.ndarray) -> np.ndarray:
-    pixels = features.reshape(-1, features.shape[-1])
-    return np.sort(pixels, axis=0)[len(pixels) // 2]
 
 
 class Projector:
     """A stem fitted to one kind of cube: its shape, bands and calibration."""
 
     def __init__(self, stem: Stem, calibration: Calibration, like: Cube) -> None:
+        stem, self.matrix = fitted_stem(stem, like, calibration)
         self.stem, self.calibration = stem, calibration
         self.limits = limits_of(calibration, like)
-        self.matrix = band_matrix(like, calibration, stem.sensor_bands, stem.bands, stem.wavelengths_nm)
         taken = self.matrix.argmax(axis=0)
         count = len(taken)
         selects = np.count_nonzero(self.matrix) == len(set(taken)) == count
@@ -71,44 +86,67 @@ class Projector:
             places[stem.colour_bands()].astype(np.uintp),
             stem.keeps_bands,
             np.float32(stem.darkest),
+            np.array(stem.brightness, np.float32),
             np.array(stem.fill, np.float32),
         )
         self._span, self._dark = read_only(calibration.span), read_only(calibration.dark)
-        self._sparse = tuple(slice(None, None, step) for step in scene_steps(like.data.shape))
-        self._sparse_references = [read_only(values[self._sparse].copy()) for values in (self._span, self._dark)]
+        self.sample_steps = _sample_steps(like.data.shape, stem)
+        self.sampled = tuple(slice(None, None, step) for step in self.sample_steps)
+        """Which pixels of an image `sample` reads."""
+        self._sampled_references = [read_only(values[self.sampled].copy()) for values in (self._span, self._dark)]
 
-    def scene(self, cube: Cube) -> np.ndarray:
-        """The features of a frame's usual pixel."""
-        raw, distrusted = pixel_major(cube.data[self._sparse]), cube.bad_pixels
-        distrusted = None if distrusted is None else distrusted[self._sparse]
-        seen = self._projected(raw, (0, 0), self._sparse_references, (0, 0), raw.shape[:2], distrusted, 1)
-        return median_features(seen.features)
+    def sample(self, cube: Cube) -> np.ndarray:
+        """The features of a sparse grid of a cube's pixels, (rows, columns, features), with NaN where unseen."""
+        raw = pixel_major(cube.data[self.sampled])
+        seen = Projection.empty(raw.shape[0], raw.shape[1], self.stem.fill)
+        self._fill(seen, raw, (0, 0), self._sampled_references, (0, 0), _NO_WATER)
+        seen.features[np.isnan(seen.energy)] = np.nan
+        if cube.bad_pixels is not None:
+            seen.features[cube.bad_pixels[self.sampled]] = np.nan
+        return seen.features
 
-    def project(self, cube: Cube, rows: range, columns: range, multiple: int = 1) -> Projection:
-        """Project a window of a cube. The features' sides are padded to a multiple."""
-        data, origin = cube.data, (rows.start, columns.start)
-        window = slice(rows.start, rows.stop), slice(columns.start, columns.stop)
-        if data.flags.c_contiguous and data.flags.aligned and data.dtype in (np.uint16, np.float32):
-            raw, raw_origin = data, origin
-        else:
-            raw, raw_origin = pixel_major(data[window]), (0, 0)
-        distrusted, shape = None if cube.bad_pixels is None else cube.bad_pixels[window], (len(rows), len(columns))
-        return self._projected(raw, raw_origin, [self._span, self._dark], origin, shape, distrusted, multiple)
+    def project(
+        self,
+        cube: Cube,
+        rows: range,
+        columns: range,
+        multiple: int = 1,
+        water: np.ndarray = _NO_WATER,
+        pool: Executor | None = None,
+    ) -> Projection:
+        """Project a window of a cube. The features' sides are padded to a multiple.
 
-    def _projected(
-        self, raw: np.ndarray, raw_origin: tuple[int, int], references: list[np.ndarray], origin: tuple[int, int],
-        shape: tuple[int, ...], distrusted: np.ndarray | None, multiple: int,
-    ) -> Projection:  # fmt: skip
-        (height, width), (span, dark), fill = shape, references, self.stem.fill
-        features = np.empty((height + -height % multiple, width + -width % multiple, len(fill)), np.float32)
-        features[height:], features[:, width:] = fill, fill
-        energy, residual = np.empty((2, height, width), np.float32)
-        colour = np.empty((height, width, 4), np.float32)
-        outputs: tuple[Any, ...] = (features, energy, residual, colour)
-        project(read_only(raw), raw_origin, span, dark, origin, *self._tables, *outputs)
-        if distrusted is not None:
-            energy[distrusted], features[:height, :width][distrusted] = np.nan, fill
-        return Projection(*outputs)
+        With `water`, the features are the contrast with it. With a pool, its threads share the rows.
+        """
+        seen, data = Projection.empty(len(rows), len(columns), self.stem.fill, multiple), cube.data
+        in_place = data.flags.c_contiguous and data.flags.aligned and data.dtype in (np.uint16, np.float32)
+        height = _STRIP_ROWS if pool else len(rows)
+
+        def project_strip(first: int) -> None:
+            strip, origin = seen[first : first + height], (rows.start + first, columns.start)
+            window = slice(origin[0], origin[0] + len(strip.energy)), slice(columns.start, columns.stop)
+            raw, raw_origin = (data, origin) if in_place else (pixel_major(data[window]), (0, 0))
+            self._fill(strip, raw, raw_origin, [self._span, self._dark], origin, water)
+            if cube.bad_pixels is not None:
+                distrusted = np.nonzero(cube.bad_pixels[window])
+                strip.energy[distrusted] = strip.residual[distrusted] = np.nan
+                strip.features[distrusted] = self.stem.fill
+
+        list((pool.map if pool else map)(project_strip, range(0, len(rows), height)))
+        return seen
+
+    def _fill(
+        self,
+        seen: Projection,
+        raw: np.ndarray,
+        raw_origin: tuple[int, int],
+        references: list[np.ndarray],
+        origin: tuple[int, int],
+        water: np.ndarray,
+    ) -> None:
+        arrays: tuple[Any, ...] = water, seen.features, seen.energy, seen.residual, seen.colour
+        span, dark = references
+        project(read_only(raw), raw_origin, span, dark, origin, *self._tables, *arrays)
 
 
 class Projectors:

@@ -132,13 +132,14 @@ def evaluate(
     from ..models.model_file import model_path
     from ..models.training.dataset import DataSource
     from ..models.training.scores import score
+    from ..models.training.water_tanks import water_tanks
 
     with Classifier(model, backend=backend.value if backend else "cpu") as classifier:
         manifest = classifier.model.manifest
         source = DataSource(data, labels, white, dark, white_dark, panel, scale, manifest.input_scale)
         dataset = source.load()
         _refuse_overwrite([page] if page else [], source, [*dataset.files, model_path(model)])
-        scores = score(classifier, dataset.captures, dataset.classes)
+        scores = score(classifier, dataset.captures, dataset.classes, water_tanks(dataset.captures, dataset.classes))
     simulated = manifest.trained_on.simulated or any(capture.cube.simulated for capture in dataset.captures)
     if page:
         from ..models.training.report import write_report
@@ -191,8 +192,9 @@ def sweep(
     )
 
 
-def remake_demo_model(output: Output, worlds: int = 4000, epochs: int = 160) -> None:
-    """Train the bundled model on the simulator."""
-    from .demo_model import remake
+def remake_demo_model(data: Path, output: Output, epochs: int = 100, pixels: int = 2**21) -> None:
+    """Train the bundled model on the public data sets."""
+    from ..models.model_file import save_model
+    from ..models.training.demo_model import make_demo_model
 
-    remake(output, worlds, epochs, _progress)
+    save_model(output, make_demo_model(data, epochs, pixels, _progress))

@@ -7,6 +7,8 @@ from itertools import cycle
 
 import numpy as np
 
+from .background import Background
+
 UNSEEN = "unseen"
 UNKNOWN = "unknown"
 MAX_CLASSES = 64
@@ -72,6 +74,8 @@ class ClassMap:
     """uint8 (rows, columns), each a `Thickness`."""
     reasons: np.ndarray | None = None
     """uint8 (rows, columns), each a `Reason`."""
+    background: Background | None = None
+    """The water and light that the cube was compared with, for a model that finds oil by contrast."""
 
     @property
     def is_oil(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from .background import Background
 from .cube import Cube
 from .cube_coding import unpack_cube
 from .cube_files import in_name_order
@@ -18,7 +19,7 @@ from .mcap_file import Chunk, Entry, Place, chunks, profile_of
 from .messages import BlobKind, Health, Run, Summary
 from .named_json import from_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PROFILE = f"slickwatch-recording-{FORMAT_VERSION}"
 Part = Literal["inputs", "results", "cubes"]
 
@@ -38,6 +39,7 @@ class Topic(IntEnum):
     command = 10
     answer = 11
     cube = 12
+    background = 13
 
 
 _BINARY = {"model": "zip", "map": "zlib", "picture": "jpeg", "reference": "slickwatch-cube", "cube": "slickwatch-cube"}
@@ -56,6 +58,7 @@ class Results:
     run: Run | None = None
     summaries: dict[int, Summary] = field(default_factory=dict)
     blobs: dict[tuple[BlobKind, int], Place] = field(default_factory=dict)
+    backgrounds: dict[int, Background] = field(default_factory=dict)
     health: Health | None = None
     """The last."""
 
@@ -113,6 +116,8 @@ class Recording:
                         found.summaries[frame] = from_json(Summary, data)
                     elif channel in (Topic.map, Topic.picture):
                         found.blobs["map" if channel == Topic.map else "picture", frame] = place
+                    elif channel == Topic.background:
+                        found.backgrounds[frame] = from_json(Background, data)
                     elif channel == Topic.health:
                         found.health = from_json(Health, data)
                     elif channel == Topic.run:

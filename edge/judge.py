@@ -2,7 +2,7 @@
 
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..core.errors import BackendError
 from ..core.map_coding import MAX_MAP_PIXELS
 from ..core.messages import MAX_TEXT_LENGTH
 from ..models import Classifier
+from ..models.flight import Flight, light_level
 from .observation import Observation, Stamp, observe
 from .references import FieldReferences
 from .sources.frames import Frame
@@ -33,6 +34,8 @@ class Judged:
     classify_ms: float | None = None
     problem: str | None = None
     problem_with: Part | None = None
+    light_change: float | None = None
+    """Since the white was taken, as a share."""
 
 
 class Judge:
@@ -40,10 +43,13 @@ class Judge:
         self._classifier, self._references, self._field_of_view_deg = classifier, references, field_of_view_deg
         self._unreferenced: Radiometry = classifier.radiometry
         self._shape, self._told = (1, 1), ""
-        self.light, self.spectra = LightDrift(), SpectrumDesk(field_of_view_deg)
+        self._drift, self.spectra = LightDrift(), SpectrumDesk(field_of_view_deg)
+        self._flight, self._white = Flight(classifier, field_of_view_deg), None
 
     def __call__(self, stamp: Stamp, frame: Frame) -> Judged:
         cube, classifier = frame.cube, self._classifier
+        if frame.after_seek:
+            self._flight.restart()
         if isinstance(cube, str):
             return Judged(frame.recorded) if frame.recorded else self._unseen(stamp, cube, "camera")
         part: Part = "camera"
@@ -55,7 +61,7 @@ class Judge:
             classifier.radiometry = references.radiometry if references else self._unreferenced
             classifier.radiometry.scale_of(cube)
             part, started_s = "model", time.perf_counter()
-            class_map = classifier.classify(cube)
+            class_map = self._classify(cube, stamp, frame, references)
         except BackendError:
             raise
         except SlickwatchError as error:
@@ -63,9 +69,26 @@ class Judge:
         classify_ms, identity = 1000 * (time.perf_counter() - started_s), references.id if references else ""
         release(cube)
         self._told = ""
-        self.light.add(class_map, identity)
         self.spectra.hold(stamp, cube, class_map, classifier.radiometry)
-        return Judged(observe(stamp, class_map, identity, self._field_of_view_deg), references, classify_ms)
+        observation, background = observe(stamp, class_map, identity, self._field_of_view_deg), class_map.background
+        if background is None:
+            self._drift.add(class_map, identity)
+            return Judged(observation, references, classify_ms, light_change=self._drift.share)
+        level = light_level(background)
+        judged = Judged(observation, references, classify_ms, light_change=round(level - 1, 2))
+        if background.trusted:
+            return judged
+        problem = f"the light is {level:.2g} times what it was on the white, which is too far to correct"
+        return replace(judged, problem=problem, problem_with="references")
+
+    def _classify(self, cube: Cube, stamp: Stamp, frame: Frame, references: ReferenceSet | None) -> ClassMap:
+        if frame.background:
+            return self._classifier.classify(cube, frame.background)
+        # A new exposure brings another dark, but leaves reflectance as it was. A new white starts the light anew.
+        if (white := references and references.digests["white"]) != self._white:
+            self._white = white
+            self._flight.restart()
+        return self._flight.classify(cube, stamp.pose)
 
     def _references_for(self, cube: Cube, frame: Frame) -> ReferenceSet | None:
         if self._references.taking:

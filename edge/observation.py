@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ..core import ClassMap
+from ..core.background import Background
 from ..core.map_coding import pack_coarse, pack_map
 from ..core.messages import Summary
 from ..core.pose import ULTRIS_FIELD_OF_VIEW_DEG, Pose, footprint_area_m2
@@ -19,6 +20,8 @@ class Observation:
     summary: Summary
     packed_map: bytes
     picture: bytes | None
+    background: Background | None = None
+    """It is recorded, and not sent."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ def observe(
         oil_confidence=min(1.0, round(float(class_map.confidence[is_oil].mean()), 3)) if largest else None,
         references=references,
     )
-    return Observation(summary, pack_map(labels), None if class_map.colour is None else _picture(class_map.colour))
+    picture = None if class_map.colour is None else _picture(class_map.colour)
+    return Observation(summary, pack_map(labels), picture, class_map.background)
 
 
 def _largest_patch(mask: np.ndarray) -> int:

@@ -1,6 +1,5 @@
 """Frames in; observations to the recording, the link and the pilot."""
 
-import hashlib
 import itertools
 import logging
 import time
@@ -17,7 +16,7 @@ from ..core.pose import Pose
 from ..core.recording import recordings_in
 from ..core.sun import sun_elevation_deg
 from ..models import Classifier
-from ..models.model_file import Model, model_bytes
+from ..models.model_file import Model, checksum, model_bytes
 from . import systemd
 from .clock import Clock
 from .judge import Judge, Judged
@@ -75,7 +74,7 @@ class Pipeline:
             uuid.uuid4().hex, classifier.model.name[:MAX_NAME_LENGTH], manifest.classes, manifest.oil,
             manifest.trained_on.simulated,
             playback.simulated if playback else not isinstance(first.cube, str) and first.cube.simulated,
-            hashlib.sha256(packed_model).hexdigest(), classifier.runtime.name, settings.field_of_view_deg,
+            checksum(classifier.model), classifier.runtime.name, settings.field_of_view_deg,
             playback and playback.frame_count,
         )  # fmt: skip
         self.recorder, earlier, problem = None, [], None
@@ -153,7 +152,7 @@ class Pipeline:
         self.health.update(
             frames=self._count, dropped_frames=self._newest.dropped if self._newest else 0, problem=judged.problem,
             problem_with=judged.problem_with, exposure_ms=cube and cube.exposure_ms, camera_flags=frame.flags,
-            reference_age_s=age_s and round(age_s), light_drift=self._judge.light.share,
+            reference_age_s=age_s and round(age_s), light_drift=judged.light_change,
             position_problem=None if pose else fix.pose, sun_elevation_deg=round(lit) if lit else None,
             clock=None if time_s is None else "GPS" if fix.time_s and fix.from_gps else self._clock.source or "system",
             bad_messages=self.downlink.bad_messages,

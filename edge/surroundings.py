@@ -29,7 +29,7 @@ def water_mask(class_map: ClassMap, step: int = 1) -> np.ndarray:
 
 
 class LightDrift:
-    """No panel flies along, so clean water stands in: its brightness now against that just after the white."""
+    """For a model that does not follow the light: clean water's brightness now against that just after the white."""
 
     def __init__(self) -> None:
         self._references = ""

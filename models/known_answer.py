@@ -35,7 +35,8 @@ def sample_cube(stem: Stem, reflectance: np.ndarray, window: Window) -> Cube:
 
 
 def margin(window: Window) -> int:
-    return window.halo + -window.halo % period_for(window)
+    """A contrast model sees too far for a margin, so its sample is a whole small image."""
+    return 0 if window.by_contrast else window.halo + -window.halo % period_for(window)
 
 
 def tiled(period: np.ndarray, rows: int, columns: int) -> np.ndarray:

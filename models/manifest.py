@@ -5,9 +5,10 @@ from typing import Annotated
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from ..core.background import BANDS
 from ..core.class_map import MAX_CLASSES, MAX_NAME_LENGTH, UNKNOWN, UNSEEN
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 ClassName = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
@@ -23,9 +24,15 @@ class Window(Struct, frozen=True):
     multiple: Annotated[int, Meta(ge=1, le=64)] = 1
     """What the input's sides and origin must be a multiple of."""
     scene: bool = False
-    """Whether it is given the frame's median features. If not, it gets the stem's fill."""
+    """Whether it is given the frame's median features, as some models of format 1 and 2 are."""
     unpadded: bool = False
     """Whether its answer lacks the halo. An image's edge pixels are then repeated to make one."""
+    contrast: bool | UnsetType = UNSET
+    """Whether it reads contrast with clean water. Fields that older formats lack are unset, to keep their checksums."""
+
+    @property
+    def by_contrast(self) -> bool:
+        return self.contrast is True
 
 
 class Features(Struct, frozen=True):
@@ -122,12 +129,16 @@ class Manifest(Struct, frozen=True):
     test: Scores | None = None
     history: tuple[Epoch, ...] = ()
     features: Features | None = None
+    group_edges_nm: tuple[float, ...] | UnsetType = UNSET
+    """The edges of the broad bands that it reads, for a model that takes any VNIR camera."""
 
     def __post_init__(self) -> None:
         if len({*self.classes, UNKNOWN, UNSEEN}) != len(self.classes) + 2:
             raise ValueError("class names repeat or are reserved")
         if not set(self.oil) <= set(self.classes):
             raise ValueError("an oil class is not among the classes")
+        if self.group_edges_nm is not UNSET and len(self.group_edges_nm) != BANDS + 1:
+            raise ValueError(f"it does not have {BANDS} broad bands")
 
 
 class _Versioned(Struct):

@@ -1,5 +1,6 @@
 """A model as one zip file. Nothing in it is pickled."""
 
+import hashlib
 import io
 import os
 import zipfile
@@ -61,6 +62,10 @@ def save_model(path: Path, model: Model) -> None:
         partial.write_bytes(model_bytes(model))
 
 
+def checksum(model: Model) -> str:
+    return hashlib.sha256(model_bytes(model)).hexdigest()
+
+
 def model_bytes(model: Model) -> bytes:
     arrays = {f"stem/{name}": getattr(model.stem, name) for name in _STEM_ARRAYS}
     arrays |= {f"sample/{name}": getattr(model.sample, name) for name in _SAMPLE_ARRAYS}
@@ -119,6 +124,8 @@ def load_model(model: str | os.PathLike[str]) -> Model:
             wavelengths_nm=np.array(manifest.wavelengths_nm) if manifest.wavelengths_nm else None,
             darkest=manifest.darkest,
             keeps_bands=manifest.keeps_bands,
+            grouped=manifest.window.by_contrast,
+            group_edges_nm=None if manifest.group_edges_nm is msgspec.UNSET else np.array(manifest.group_edges_nm),
             **{name: array(f"stem/{name}.npy") for name in _STEM_ARRAYS},
         )
         sample = Sample(*(array(f"sample/{name}.npy") for name in _SAMPLE_ARRAYS))

@@ -12,6 +12,8 @@ TILE_PIXELS = 90_000
 _MAX_TILE_COLUMNS = 512
 # The 3D networks hold hundreds of values a pixel.
 _DEEP_SIDE = 130
+# A contrast model sees so far that only an image much larger than a frame is worth cutting.
+_WIDE_SIDE = 1536
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,9 @@ def tiles(shape: tuple[int, ...], window: Window, threads: int) -> list[tuple[Sp
         if min(rows, columns) < window.patch:
             raise SlickwatchError(f"a {rows} x {columns} image is smaller than the model's {window.patch}-pixel patch")
         return list(product(_patches(rows, window.patch), _patches(columns, window.patch)))
+    if window.by_contrast:
+        down, across = (_strips(side, math.ceil(side / _WIDE_SIDE), window) for side in shape)
+        return list(product(down, across))
     most_columns, most_pixels = (_DEEP_SIDE, _DEEP_SIDE**2) if window.unpadded else (_MAX_TILE_COLUMNS, TILE_PIXELS)
     across = math.ceil(columns / most_columns)
     down = math.ceil(rows * columns / across / most_pixels)

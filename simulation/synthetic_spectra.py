@@ -29,8 +29,6 @@ class Specimens:
     """The sky on the surface, which waves make uneven."""
     glinting: np.ndarray
     """The sun on the surface."""
-    company: int
-    """This many in a row lie on the same water under the same sky."""
 
     def at(self, wavelengths_nm: np.ndarray | None) -> "Specimens | None":
         """In other bands, if the optics cover them."""
@@ -54,7 +52,7 @@ def any_water(rng: np.random.Generator) -> np.ndarray:
     )  # fmt: skip
 
 
-def _milky_water(rng: np.random.Generator) -> np.ndarray:
+def milky_water(rng: np.random.Generator) -> np.ndarray:
     """A shallow lens of fine clay or run-off, too thin for water to absorb all of the near infrared."""
     absorption = WATER_ABSORPTION_PER_M + log_uniform(rng, 0.3, 30) * np.exp(-(NM - 350) / rng.uniform(20, 70))
     scattering = log_uniform(rng, 1, 30) * (NM / 550) ** -rng.uniform(0, 1.6)
@@ -81,12 +79,12 @@ def _thick_oil(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.nda
     return through, own, mirror * (rng.uniform(0.4, 1) if oil.water_share else 1)
 
 
-def _specimen(kind: int, water: np.ndarray, films: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _specimen(kind: int, water: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Its light from within, and how well it mirrors."""
     if kind == WATER:
-        if films and rng.random() < 0.75:
+        if rng.random() < 0.75:
             return water, WATER_MIRROR
-        body = (_milky_water(rng) if rng.random() < 0.2 else water) * _uneven(rng)
+        body = (milky_water(rng) if rng.random() < 0.2 else water) * _uneven(rng)
         veil = rng.choice([0, rng.uniform(0, MAX_VEIL), *rng.uniform(0.017, MAX_VEIL, 2)])
         return body + veil * (WATER_MIRROR / WATER_MIRROR.mean()) ** rng.uniform(0, 1.5), WATER_MIRROR
     if kind == OTHER:
@@ -95,21 +93,21 @@ def _specimen(kind: int, water: np.ndarray, films: bool, rng: np.random.Generato
         share = rng.uniform(0.25, 1) if draw is materials.algae else 1
         return share * draw(rng) + (1 - share) * water, WATER_MIRROR * rng.uniform(0, 1.5)
     draw, most_um = _FILMS[kind]
-    if films and (kind != HEAVY or rng.random() < 0.6):
+    if kind != HEAVY or rng.random() < 0.6:
         through, own, mirror = draw(rng).layer(np.array([log_uniform(rng, 0.06, most_um)]))[0]
     else:
         through, own, mirror = _thick_oil(rng)
     return water * through + own, mirror
 
 
-def draw_specimens(count: int, rng: np.random.Generator, films: bool) -> Specimens:
-    """With films they come in company, as in a harbour. Without, they only widen what captures of harbours show."""
-    turns = [WATER, HEAVY, OTHER] + [WATER, WATER, DIESEL, DIESEL, LIGHT, LIGHT, HEAVY, HEAVY, OTHER] * films
-    kinds, company, rows = np.resize(turns, count), len(turns) if films else 1, []
-    for start in range(0, count, company):
+def draw_specimens(count: int, rng: np.random.Generator) -> Specimens:
+    """They are drawn in groups that share one water and one sky."""
+    group = [WATER, HEAVY, OTHER, WATER, WATER, DIESEL, DIESEL, LIGHT, LIGHT, HEAVY, HEAVY, OTHER]
+    kinds, rows = np.resize(group, count), []
+    for start in range(0, count, len(group)):
         water, light = any_water(rng), any_light(rng)
-        for kind in kinds[start : start + company]:
-            body, mirror = _specimen(kind, water, films, rng)
+        for kind in kinds[start : start + len(group)]:
+            body, mirror = _specimen(kind, water, rng)
             rows.append((body, mirror * light.zenith, mirror * light.sun))
     bodies, mirrored, glinting = np.array(rows, np.float32).transpose(1, 0, 2)
-    return Specimens(kinds, bodies, mirrored, glinting, company)
+    return Specimens(kinds, bodies, mirrored, glinting)

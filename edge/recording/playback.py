@@ -29,12 +29,16 @@ class Playback:
 
     def __init__(
         self, recording: Recording, classes: tuple[str, ...], oil: tuple[str, ...], speed: float, *,
-        own_references: bool = True, rewindable: bool = False,
+        own_references: bool = True, own_model: bool = True, rewindable: bool = False,
     ) -> None:  # fmt: skip
-        """`classes` and `oil` are those of the model that replays. A rewindable one waits at its end."""
+        """`classes` and `oil` are those of the model that replays. A rewindable one waits at its end.
+
+        With the flight's own references and model, each frame brings its background, so seeking changes no result.
+        """
         self._recording, self._names, self._oil = recording, map_names(classes), oil
         self._own_references, self._rewindable = own_references, rewindable
         results = recording.results
+        self._backgrounds = results.backgrounds if own_references and own_model else {}
         self._numbers = sorted(frame for frame in results.summaries if ("map", frame) in results.blobs)
         if not self._numbers:
             raise SlickwatchError(f"{recording.folder} holds no result")
@@ -42,7 +46,7 @@ class Playback:
         self.speed = speed
         self.on_change: Callable[[float, bool], None] = lambda speed, ended: None
         self._changed = threading.Condition()
-        self._next, self._steps = 0, 1
+        self._next, self._steps, self._sought = 0, 1, False
         self._reference_set = lru_cache(1)(self._read_references)
 
     def references(self) -> None:
@@ -53,6 +57,7 @@ class Playback:
             self.speed = 0 if order.step else self.speed if order.speed is None else order.speed
             if order.seek is not None:
                 self._next = min(bisect.bisect_left(self._numbers, order.seek), len(self._numbers) - 1)
+                self._sought = True
             self._steps = int(order.step or order.seek is not None)
             self._changed.notify()
         self.on_change(self.speed, False)
@@ -74,13 +79,14 @@ class Playback:
                     continue
                 shown_s, last = max(due_s, time.monotonic() - 0.1), summary
                 self._next, self._steps = self._next + 1, 0
-            yield self._frame(summary.frame)
+                after_seek, self._sought = self._sought, False
+            yield self._frame(summary.frame, after_seek)
 
     def _read_references(self, identity: str) -> ReferenceSet | None:
         found = self._recording.references(identity)
         return found and ReferenceSet(**found[0], panel=found[1])
 
-    def _frame(self, number: int) -> Frame:
+    def _frame(self, number: int, after_seek: bool) -> Frame:
         recorded = self._recorded(number)
         summary, references = recorded.summary, None
         # A frame that went unjudged may show the cap or the panel. Only new references give it a chance.
@@ -89,7 +95,14 @@ class Playback:
         if cube and self._own_references and summary.references:
             references = self._reference_set(summary.references)
             cube = references and cube
-        return Frame(cube or "its cube was not kept", time.monotonic(), recorded=recorded, references=references)
+        return Frame(
+            cube or "its cube was not kept",
+            time.monotonic(),
+            recorded=recorded,
+            references=references,
+            background=self._backgrounds.get(number),
+            after_seek=after_seek,
+        )
 
     def _recorded(self, number: int) -> Observation:
         """In the replaying model's labels. A class that it lacks is unknown, or its first oil."""

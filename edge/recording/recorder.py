@@ -79,6 +79,7 @@ class Recorder:
     def observed(self, observation: Observation, cube: Cube | None, references: ReferenceSet | None) -> None:
         summary = observation.summary
         parts = {Topic.summary: to_json(summary), Topic.map: observation.packed_map, Topic.picture: observation.picture}
+        parts[Topic.background] = observation.background and to_json(observation.background)
         for topic, data in parts.items():
             if data:
                 self._results.put(Item(topic, summary.frame, summary.elapsed_s, data))

@@ -12,7 +12,7 @@ import msgspec
 from ...core import SlickwatchError
 from ...core.map_coding import unpack_map
 from ...core.recording import Recording, Topic
-from ...models.model_file import Model, load_model
+from ...models.model_file import Model, checksum, load_model
 from ..judge import Judged
 from ..pipeline import Pipeline
 from ..settings import EdgeSettings
@@ -52,7 +52,8 @@ class Replay:
         manifest = model.manifest
         self._playback = Playback(
             recording, manifest.classes, manifest.oil, speed if 0 < speed < math.inf else FLAT_OUT,
-            own_references=not new_references, rewindable=rewindable,
+            own_references=not new_references, own_model=checksum(model) == recording.run.model_sha256,
+            rewindable=rewindable,
         )  # fmt: skip
         self._changes: dict[int, _Change] = {}
         self.on_end: Callable[[], None] = lambda: None

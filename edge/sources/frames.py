@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from ...calibration.reference_set import ReferenceSet
 from ...core import Cube
+from ...core.background import Background
 from ...core.pose import Pose
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ class Frame:
     """In a replay, what the flight made of it."""
     references: ReferenceSet | None = None
     """In a replay, those that the flight used."""
+    background: Background | None = None
+    """In a replay with the flight's model and references, the one that the flight used."""
+    after_seek: bool = False
+    """In a replay, whether the frames before this one are from somewhere else."""
 
 
 class Source(Protocol):

@@ -1,7 +1,7 @@
 """The networks, by name.
 
 Each maps features (batch, rows, columns, features) and a scene (batch, 1, 1, features) to logits
-(batch, classes + 1, rows, columns). The last is `unknown`.
+(batch, classes + 1, rows, columns). The last is `unknown`. `slicknet` for oil on water is `contrast.py`.
 """
 
 from collections.abc import Callable
@@ -17,6 +17,7 @@ from ..manifest import Features, Window
 from ..model_file import Model
 from . import minerals
 from .arc import CONFIGURATIONS, PATCH, Arc, Configuration
+from .contrast import ContrastNet, sides_of
 from .front import Front
 from .gated import Gated
 from .slicknet import HALO, POOL, Slicknet
@@ -105,13 +106,6 @@ def architecture_named(name: str) -> Architecture:
     return architecture
 
 
-def for_tanks(slicknet: Architecture, epochs: int | None) -> Architecture:
-    """Specimens must teach it most of the world, in many small crops. A short training is spent on the captures."""
-    epochs = epochs or 28
-    share = min(0.65, 0.25 + 0.04 * epochs)
-    return replace(slicknet, crop=16, batch=96, epochs=epochs, varied_share=0.1, specimen_share=share)
-
-
 def own_layers(network: nn.Module) -> nn.Module:
     """As the papers publish them, without our gate."""
     return network.inner if isinstance(network, Gated) else network
@@ -125,8 +119,11 @@ def output_layer(network: nn.Module) -> nn.Module:
 def restored(model: Model) -> nn.Module:
     """A model's network with its saved weights."""
     manifest, sample = model.manifest, np.eye(len(model.stem.fill))
-    architecture = architecture_named(manifest.architecture)
-    network = architecture.build(sample, len(manifest.classes), manifest.features, model.stem.bands, fitted=False)
+    if manifest.window.by_contrast:
+        network = ContrastNet(sides_of(manifest.classes, manifest.oil))
+    else:
+        architecture = architecture_named(manifest.architecture)
+        network = architecture.build(sample, len(manifest.classes), manifest.features, model.stem.bands, fitted=False)
     # Version 1 kept an Arc's first dense weights flat.
     state = network.state_dict()
     network.load_state_dict(

@@ -2,17 +2,15 @@
 
 from typing import TYPE_CHECKING, Protocol
 
-import numpy as np
-
 from ...core import Cube
 from ...core.errors import BackendError
 from ..model_file import Model
 
 if TYPE_CHECKING:
     from ...calibration.projector import Projector
+    from ..decision import Layers
+    from .context import Context
 
-Answer = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Labels, confidence, and colours that begin with red, green and blue."""
 BACKENDS = ("cpu", "tensorrt", "tensorrt-fp32", "torch")
 
 
@@ -23,7 +21,7 @@ class Runtime(Protocol):
         """Do now whatever slow work the first cube of this kind would need."""
         ...
 
-    def run(self, projector: "Projector", cube: Cube) -> Answer: ...
+    def run(self, projector: "Projector", cube: Cube, context: "Context") -> "Layers": ...
 
     def close(self) -> None: ...
 

@@ -1,4 +1,4 @@
-"""The network on ONNX Runtime, one thread a tile."""
+"""The network on ONNX Runtime."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -8,27 +8,30 @@ import onnxruntime
 
 from ...core.errors import BackendError
 from ..model_file import Model
-from .tiled import TiledRuntime
+from .tiled import THREADS, TiledRuntime
 
 
 def cpu_runtime(model: Model) -> TiledRuntime:
-    return TiledRuntime("cpu", model, cpu_network(model.graph, model.name))
+    threads = THREADS if model.manifest.window.by_contrast else 1
+    return TiledRuntime("cpu", model, cpu_network(model.graph, model.name, threads))
 
 
-def session_options(shape: Sequence[int]) -> onnxruntime.SessionOptions:
+def session_options(shape: Sequence[int], threads: int = 1) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    # Between runs, its threads must leave the cores to ours.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.log_severity_level = 4
     for axis, size in zip(("batch", "rows", "columns"), shape):
         options.add_free_dimension_override_by_name(axis, size)
     return options
 
 
-def cpu_network(graph: bytes, name: str) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+def cpu_network(graph: bytes, name: str, threads: int = 1) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
     # A session for each tile size: ONNX Runtime fuses a sum into a convolution only when it knows the shapes.
     @lru_cache(32)
     def session(*shape: int) -> onnxruntime.InferenceSession:
-        return onnxruntime.InferenceSession(graph, session_options(shape), ["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(graph, session_options(shape, threads), ["CPUExecutionProvider"])
 
     def network(features: np.ndarray, scene: np.ndarray) -> np.ndarray:
         try:

@@ -1,21 +1,20 @@
-"""A whole frame, from raw bytes to class map, as one ONNX graph for TensorRT.
+"""A whole frame, from raw bytes to logits, as one ONNX graph for TensorRT.
 
-It restates the kernel and the decision without leaning on NaN, and tests hold the two equal. Everything
-that references change is an input, so new references need no new engine.
+It restates the kernel without leaning on NaN, and tests hold the two equal. Everything that references or the
+background change is an input, so neither needs a new engine.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-from onnx import TensorProto
 
+from ...calibration.kernel import CONTRAST_FLOOR
 from ...calibration.layout import pixel_major
-from ...calibration.projector import Projector, scene_steps
+from ...calibration.projector import Projector
+from ...calibration.stem import COMPONENTS
 from ...core import Cube
-from ...core.class_map import UNKNOWN
-from ..decision import GLINT_FLATNESS, glinting_labels
 from ..model_file import Model
+from .context import Context
 from .graph_builder import GraphBuilder
 
 _HUGE = 1e38
@@ -35,29 +34,49 @@ class FrameKind:
     def of(cube: Cube) -> "FrameKind":
         return FrameKind(cube.data.shape, pixel_major(cube.data[:1, :1]).dtype == np.uint16)
 
-    def frame_inputs(self) -> Tensors:
+    def frame_inputs(self, model: Model) -> Tensors:
         raw = (np.uint8, (*self.shape, 2)) if self.counts else (np.float32, self.shape)
-        return {"raw": raw, "distrusted": (np.uint8, (*self.shape[:2], 1))}
+        inputs: Tensors = {"raw": raw, "distrusted": (np.uint8, (*self.shape[:2], 1))}
+        if model.manifest.window.by_contrast:
+            return inputs | {"scene": (np.float32, (1, 1, 1, COMPONENTS + 1)), "water": (np.float32, (COMPONENTS,))}
+        return inputs | ({} if model.stem.keeps_bands else {"scene": (np.float32, (1, 1, 1, COMPONENTS))})
 
     def reference_inputs(self, model: Model) -> Tensors:
-        bands = self.shape[2]
-        shapes = {"dark": self.shape, "gain": self.shape, "bands": (bands, len(model.stem.bands)), "used": (bands,)}
-        return {name: (np.float32, shape) for name, shape in (shapes | {"saturation": (1,), "no_data": (1,)}).items()}
+        bands, depth = self.shape[2], self.depth(model)
+        shapes = {
+            "dark": self.shape,
+            "gain": self.shape,
+            "bands": (bands, depth),
+            "used": (bands,),
+            "weights": (depth,),
+            "basis": (depth, COMPONENTS),
+            "colours": (depth, 4),
+            **dict.fromkeys(("saturation", "no_data", "darkest"), (1,)),
+        }
+        return {name: (np.float32, shape) for name, shape in shapes.items()}
 
-    def outputs(self) -> Tensors:
-        image = self.shape[:2]
-        return {"labels": (np.uint8, image), "confidence": (np.float32, image), "colour": (np.float32, (*image, 4))}
+    def depth(self, model: Model) -> int:
+        """The most bands that the stem can have. One that groups a camera's own bands may use any of them."""
+        return max(len(model.stem.bands), 0 if model.stem.group_edges_nm is None else self.shape[2])
+
+    def outputs(self, model: Model) -> Tensors:
+        image, logits = self.shape[:2], len(model.manifest.classes) + 1 + model.manifest.window.by_contrast
+        shapes = {"logits": (logits, *image), "energy": image, "residual": image, "colour": (*image, 4)}
+        return {name: (np.float32, shape) for name, shape in shapes.items()}
 
 
-def frame_values(cube: Cube) -> dict[str, np.ndarray]:
+def frame_values(model: Model, cube: Cube, context: Context) -> dict[str, np.ndarray]:
     raw = pixel_major(cube.data)
     distrusted = np.zeros(raw.shape[:2], bool) if cube.bad_pixels is None else cube.bad_pixels
     raw = raw[..., None].view(np.uint8) if raw.dtype == np.uint16 else raw
-    return {"raw": raw, "distrusted": distrusted.astype(np.uint8)[..., None]}
+    distrusted = distrusted.astype(np.uint8)[..., None]
+    values = {"raw": raw, "distrusted": distrusted, "scene": context.scene, "water": context.water}
+    return {name: values[name] for name in FrameKind.of(cube).frame_inputs(model)}
 
 
-def reference_values(projector: Projector, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
-    calibration = projector.calibration
+def reference_values(model: Model, projector: Projector, kind: FrameKind) -> dict[str, np.ndarray]:
+    calibration, stem, shape = projector.calibration, projector.stem, kind.shape
+    padded = np.eye(len(stem.bands), kind.depth(model))
     span = calibration.span.astype(np.float32)
     usable = (span > 0) & np.isfinite(calibration.dark)
     gain = np.divide(calibration.factors.astype(np.float32), span, out=np.zeros_like(span), where=usable)
@@ -65,7 +84,11 @@ def reference_values(projector: Projector, shape: tuple[int, ...]) -> dict[str, 
     values = {
         "dark": np.broadcast_to(np.nan_to_num(calibration.dark), shape),
         "gain": np.broadcast_to(gain, shape),
-        "bands": projector.matrix,
+        "bands": projector.matrix @ padded,
+        "weights": stem.weights @ padded,
+        "basis": padded.T @ stem.basis,
+        "colours": padded[stem.colour_bands()].T,
+        "darkest": np.array([stem.darkest]),
         "used": projector.matrix.any(axis=1),
         "saturation": saturation,
         "no_data": no_data,
@@ -74,8 +97,8 @@ def reference_values(projector: Projector, shape: tuple[int, ...]) -> dict[str, 
 
 
 def frame_graph(model: Model, kind: FrameKind, half: bool) -> bytes:
-    g, stem, limits = GraphBuilder(), model.stem, model.manifest.thresholds
-    for name, (dtype, shape) in (kind.frame_inputs() | kind.reference_inputs(model)).items():
+    g, stem = GraphBuilder(), model.stem
+    for name, (dtype, shape) in (kind.frame_inputs(model) | kind.reference_inputs(model)).items():
         g.input(name, dtype, shape)
     rows, columns, _ = kind.shape
 
@@ -85,71 +108,51 @@ def frame_graph(model: Model, kind: FrameKind, half: bool) -> bytes:
     faults = g("Add", g.total(g("Where", usable, 0.0, "used")), g.real("distrusted"))
     calibrated = g("Where", usable, g("Mul", g("Sub", raw, "dark"), "gain"), 0.0)
     spectra = g("MatMul", g("Reshape", calibrated, [rows * columns, -1]), "bands")
-    weighted = g("Mul", spectra, stem.weights)
-    spectra, components, energy = (
-        g("Reshape", value, [rows, columns, -1])
-        for value in (spectra, g("MatMul", weighted, stem.basis), g.total(g("Mul", weighted, weighted)))
-    )
+    weighted = g("Mul", spectra, "weights")
+    by_pixel = g("MatMul", weighted, "basis"), g.total(g("Mul", weighted, weighted)), g("MatMul", spectra, "colours")
+    components, energy, colour = (g("Reshape", value, [rows, columns, -1]) for value in by_pixel)
     residual = g("Sub", energy, g.total(g("Mul", components, components)))
+    colour_faults = g("MatMul", g("Where", usable, 0.0, 1.0), g("MatMul", "bands", "colours"))
     measured = g("Less", faults, 0.5)
-    lit = g("Greater", g("Gather", components, [0], axis=2), stem.darkest)
+    lit = g("Greater", g.total(g("Mul", components, stem.brightness)), "darkest")
     seen = g.every(measured, lit, g("Greater", energy, 0.0), g("Less", energy, _HUGE))
 
-    features = g("Where", seen, spectra if stem.keeps_bands else components, stem.fill)
-    odds, seen = (_by_patch if model.manifest.window.patch > 1 else _by_pixel)(g, model, kind, half, features, seen)
-
-    is_oil = np.isin([*model.manifest.classes, UNKNOWN], model.manifest.oil)
-    oil_sum = g.total(g("Mul", odds, is_oil))
-    oily = g("GreaterOrEqual", oil_sum, limits.oil)
-    eligible = g("Mul", odds, g("Where", oily, is_oil, ~is_oil))
-    winner, confidence = g("ArgMax", eligible, axis=2), g("ReduceMax", eligible, axes=[2])
-    fits = g("LessOrEqual", residual, g("Add", g("Mul", energy, limits.residual_share), limits.residual_floor))
-    doubtful = g.every(g("Not", oily), g("GreaterOrEqual", oil_sum, limits.doubt_or_oil))
-    fits = g.every(fits, g("Less", g.real(winner), len(is_oil) - 1.0), g("Not", doubtful))
-    colour = g("Gather", spectra, stem.colour_bands().tolist(), axis=2)
-    blue, infrared = (g("Gather", colour, [channel], axis=2) for channel in (2, 3))
-    glint = g.every(
-        fits,
-        g("Greater", g("Gather", glinting_labels(model.manifest, stem)[1:], winner), 0.5),
-        g("Greater", g("Min", blue, infrared), limits.glint),
-        g("Less", infrared, g("Mul", blue, GLINT_FLATNESS)),
-    )
-    seen = g.every(seen, g("Not", glint), g("Greater", confidence, 0.0))
-    labels = g("Where", seen, g("Where", fits, g("Add", g.real(winner), 1.0), float(len(is_oil))), 0.0)
+    features = g("Reshape", spectra, [rows, columns, -1]) if stem.keeps_bands else components
+    if model.manifest.window.by_contrast:
+        divisor = g("Add", g("Abs", features), g("Add", "water", CONTRAST_FLOOR))
+        features = g("Div", g("Sub", features, "water"), divisor)
+    features = g("Where", seen, features, stem.fill)
+    logits, seen = (_by_patch if model.manifest.window.patch > 1 else _by_pixel)(g, model, kind, half, features, seen)
     results = {
-        "labels": g("Cast", g("Reshape", labels, [rows, columns]), to=TensorProto.UINT8),
-        "confidence": g("Reshape", g("Where", g.every(seen, fits), confidence, 0.0), [rows, columns]),
-        "colour": g("Where", measured, colour, np.nan),
+        "logits": logits,
+        "energy": g("Reshape", g("Where", seen, energy, np.nan), [rows, columns]),
+        "residual": g("Reshape", g("Where", measured, residual, np.nan), [rows, columns]),
+        "colour": g("Where", g("Less", colour_faults, 1e-6), colour, np.nan),
     }
-    for name, (dtype, shape) in kind.outputs().items():
+    for name, (dtype, shape) in kind.outputs(model).items():
         g.output(name, dtype, shape, results[name])
     return g.serialised()
 
 
-def _scene(g: GraphBuilder, model: Model, kind: FrameKind, features: str) -> str:
-    if not model.manifest.window.scene:
-        return g("Reshape", model.stem.fill, [1, 1, 1, -1])
-    steps = scene_steps(kind.shape)
-    count = math.prod(-(-side // step) for side, step in zip(kind.shape, steps))
-    pixels = g("Reshape", g("Slice", features, [0, 0], list(kind.shape[:2]), [0, 1], list(steps)), [count, -1])
-    upper_half = g("TopK", g("Transpose", pixels, perm=[1, 0]), [count - count // 2], axis=1)
-    return g("Reshape", g("ReduceMin", upper_half, axes=[1]), [1, 1, 1, -1])
+def _with_edges_repeated(g: GraphBuilder, image: str, shape: tuple[int, ...], before: int, after: list[int]) -> str:
+    for axis, extra in enumerate(after):
+        image = g("Gather", image, np.arange(-before, shape[axis] + extra).clip(0, shape[axis] - 1).tolist(), axis=axis)
+    return image
 
 
 def _by_pixel(g: GraphBuilder, model: Model, kind: FrameKind, half: bool, features: str, seen: str) -> tuple[str, str]:
-    """Probabilities (rows, columns, classes), and which pixels are still seen."""
+    """Logits (outputs, rows, columns), and which pixels are still seen."""
     (rows, columns, _), fill, multiple = kind.shape, model.stem.fill, model.manifest.window.multiple
-    scene = {"scene": _scene(g, model, kind, features)}
     below, beside = -rows % multiple, -columns % multiple
-    if below or beside:
+    if model.manifest.window.by_contrast:
+        features = _with_edges_repeated(g, features, kind.shape, 0, [below, beside])
+    elif below or beside:
         features = g("Add", g("Pad", g("Sub", features, fill), [0, 0, 0, below, beside, 0]), fill)
     if halo := model.manifest.window.halo * model.manifest.window.unpadded:
-        for axis, side in enumerate((rows, columns)):
-            features = g("Gather", features, np.arange(-halo, side + halo).clip(0, side - 1).tolist(), axis=axis)
+        features = _with_edges_repeated(g, features, kind.shape, halo, [halo, halo])
     shape = 1, rows + below + 2 * halo, columns + beside + 2 * halo
-    logits = g.network(model.graph, {"features": g("Unsqueeze", features, [0]), **scene}, shape, half)
-    logits = g("Transpose", g("Squeeze", logits, [0]), perm=[1, 2, 0])
-    return g("Softmax", g("Slice", logits, [0, 0], [rows, columns], [0, 1]), axis=2), seen
+    logits = g.network(model.graph, {"features": g("Unsqueeze", features, [0]), "scene": "scene"}, shape, half)
+    return g("Slice", g("Squeeze", logits, [0]), [0, 0], [rows, columns], [1, 2]), seen
 
 
 def _by_patch(g: GraphBuilder, model: Model, kind: FrameKind, half: bool, features: str, seen: str) -> tuple[str, str]:
@@ -170,10 +173,7 @@ def _by_patch(g: GraphBuilder, model: Model, kind: FrameKind, half: bool, featur
             image = g("Gather", image, np.minimum(np.arange(kind.shape[axis]) // patch, count - 1).tolist(), axis=axis)
         return image
 
-    odds = g(
-        "Softmax",
-        g("Reshape", g.network(model.graph, {"features": cut(features)}, [down * across], half), [down * across, -1]),
-        axis=1,
-    )
+    logits = spread(g.network(model.graph, {"features": cut(features)}, [down * across], half))
     masked = g("ReduceMean", cut(g("Where", seen, 0.0, 1.0)), axes=[1, 2])
-    return spread(odds), g.every(seen, g("LessOrEqual", spread(masked), model.manifest.thresholds.void_share))
+    whole_enough = g("LessOrEqual", spread(masked), model.manifest.thresholds.void_share)
+    return g("Transpose", logits, perm=[2, 0, 1]), g.every(seen, whole_enough)

@@ -50,8 +50,7 @@ class GraphBuilder:
     def __call__(self, operator: str, *operands: Operand, **attributes: Any) -> str:
         inputs = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
         name = f"{operator}_{len(self._graph.node)}"
-        outputs = [name, f"{name}_places"] if operator == "TopK" else [name]
-        self._graph.node.append(helper.make_node(operator, inputs, outputs, name, **attributes))
+        self._graph.node.append(helper.make_node(operator, inputs, [name], name, **attributes))
         return name
 
     def real(self, value: str) -> str:

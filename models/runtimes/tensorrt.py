@@ -16,15 +16,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...calibration.projector import Projector
+from ...calibration.projector import Projection, Projector
 from ...calibration.references import Calibration
 from ...core import Cube
 from ...core.errors import BackendError, SlickwatchError
 from ...core.outputs import written_whole
+from ..decision import Decision, Layers
 from ..known_answer import check_agreement, tiled
 from ..model_file import Model
 from ..tiles import tiles
-from . import Answer
+from .context import Context
 from .cpu import cpu_runtime
 from .engine import Engine, Gpu
 from .frame_graph import FrameKind, frame_graph, frame_values, reference_values
@@ -43,6 +44,7 @@ class TensorRtRuntime:
 
     def __init__(self, model: Model, half: bool) -> None:
         self._model, self._half = model, half
+        self._decide = Decision(model.manifest, model.stem)
         self._loaded: tuple[FrameKind, Engine] | None = None
         self._projector: Projector | None = None
         self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
@@ -61,9 +63,9 @@ class TensorRtRuntime:
         tiles(like.data.shape[:2], self._model.manifest.window, 1)
         self._on_gpu(lambda: bool(self._engine_for(like)))
 
-    def run(self, projector: Projector, cube: Cube) -> Answer:
+    def run(self, projector: Projector, cube: Cube, context: Context) -> Layers:
         self.prepare(cube)
-        return self._on_gpu(lambda: self._run(self._engine_for(cube), projector, cube))
+        return self._on_gpu(lambda: self._run(self._engine_for(cube), projector, cube, context))
 
     def close(self) -> None:
         def release() -> None:
@@ -97,12 +99,12 @@ class TensorRtRuntime:
         self._work.put(job)
         return outcome.result()
 
-    def _run(self, engine: Engine, projector: Projector, cube: Cube) -> Answer:
+    def _run(self, engine: Engine, projector: Projector, cube: Cube, context: Context) -> Layers:
         if projector is not self._projector:
-            engine.keep(reference_values(projector, cube.data.shape))
+            engine.keep(reference_values(self._model, projector, FrameKind.of(cube)))
             self._projector = projector
-        labels, confidence, colour = engine.run(frame_values(cube))
-        return labels, confidence, colour
+        logits, energy, residual, colour = engine.run(frame_values(self._model, cube, context))
+        return self._decide(logits, Projection(np.zeros(0), energy, residual, colour), context.light)
 
     def _engine_for(self, cube: Cube) -> Engine:
         kind = FrameKind.of(cube)
@@ -132,11 +134,12 @@ class TensorRtRuntime:
     def _proved(self, plan: bytes, kind: FrameKind, like: Cube) -> Engine:
         """An engine must answer the model's sample, as a whole frame, like the CPU, which gives the saved answer."""
         model = self._model
-        engine = Engine(self._gpu, plan, kind.frame_inputs(), kind.reference_inputs(model), kind.outputs())
+        engine = Engine(self._gpu, plan, kind.frame_inputs(model), kind.reference_inputs(model), kind.outputs(model))
         projector, frame = _sample_frame(model, kind, like)
+        context = Context.of_cube(frame, projector, model.manifest.window)
         with closing(cpu_runtime(model)) as cpu:
-            expected = cpu.run(projector, frame)
-        check_agreement(f"{model.name} on {self.name}", self._run(engine, projector, frame), expected)
+            expected = cpu.run(projector, frame, context)
+        check_agreement(f"{model.name} on {self.name}", self._run(engine, projector, frame, context), expected)
         return engine
 
 

@@ -45,8 +45,7 @@ def rehearsal(base: Model, absent: Sequence[int], side: int) -> Callable[[nn.Mod
         first, second = memory[torch.randint(len(memory), (2, crops, 1, 1))]
         pixels = first.lerp(second, torch.rand(crops, 1, 1, 1) ** 3)
         made = pixels + noise * torch.randn(crops, side, side, memory.shape[1])
-        scenes = torch.where(torch.rand(crops, 1, 1, 1) < 0.5, pixels, second)
-        scenes = scenes if base.manifest.window.scene else torch.tensor(base.stem.fill).float().expand_as(pixels)
+        scenes = torch.tensor(base.stem.fill).float().expand_as(pixels)
         with torch.no_grad():
             said = teacher(made, scenes).argmax(1)
         kept = torch.from_numpy(np.isin(said.numpy(), absent)).to(features.device)

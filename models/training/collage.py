@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...simulation.optics import log_uniform
-from ...simulation.synthetic_spectra import OTHER, WATER, Specimens
+from ...simulation.synthetic_spectra import OTHER, Specimens
 
 _GLINTING_SHARE = 0.25
 
@@ -21,7 +21,6 @@ class Collage:
             values[kept]
             for values in (specimens.bodies, specimens.mirrored, specimens.glinting, specimens.kinds, codes, noisiness)
         )
-        self._companies, self._in_company = np.flatnonzero(kept) // specimens.company, specimens.company > 1
         self._gated, self._grain, self._rng = gated, grain, rng
 
     def spectra(self) -> tuple[np.ndarray, np.ndarray]:
@@ -29,8 +28,8 @@ class Collage:
         features, strange = self._bodies + self._mirrored, self._kinds == OTHER
         return features[~strange], features[strange]
 
-    def paste(self, features: np.ndarray, targets: np.ndarray, scene: np.ndarray) -> None:
-        """One crop and its scene, in place. Something solid may cover only a part."""
+    def paste(self, features: np.ndarray, targets: np.ndarray) -> None:
+        """One crop, in place. Something solid may cover only a part."""
         if not len(self._codes):
             return
         rng, side = self._rng, len(features)
@@ -38,36 +37,14 @@ class Collage:
         # The papers' networks have a gate for what is strange.
         if self._gated and self._kinds[at] == OTHER:
             return
-        covered, shown = np.ones((side, side), bool), np.full((side, side), at)
-        if self._in_company and not self._gated:
-            first, stop = np.searchsorted(self._companies, self._companies[at] + np.arange(2)).tolist()
-            shown = self._with_a_neighbour(at, first, stop, side)
-            # It lies on the water that its company begins with, or fills the frame.
-            usual = first if rng.random() < 0.5 else at
-            scene[:] = self._bodies[usual] + self._mirrored[usual]
-        elif self._kinds[at] == OTHER and rng.random() < 0.6:
-            covered = self._half(side)
-        elif (chance := rng.random()) < 0.75:
-            # It fills the frame, or lies among anything.
-            usual = at if chance < 0.45 else rng.integers(len(self._codes))
-            scene[:] = self._bodies[usual] + self._mirrored[usual]
+        covered = self._half(side) if self._kinds[at] == OTHER and rng.random() < 0.6 else np.ones((side, side), bool)
         waves, texture = (1 + max(0, rng.uniform(-most / 2, most)) * self._field(side, 4) for most in (0.12, 0.06))
-        specimen = self._bodies[shown] * texture + self._mirrored[shown] * waves
-        if self._in_company and rng.random() < _GLINTING_SHARE:
+        specimen = self._bodies[at] * texture + self._mirrored[at] * waves
+        if self._glinting[at].any() and rng.random() < _GLINTING_SHARE:
             glint = log_uniform(rng, 0.02, 1.5) * np.exp(rng.uniform(0.3, 1.5) * self._field(side, side // 3))
-            specimen += self._glinting[shown] * np.minimum(glint, 8)
+            specimen += self._glinting[at] * np.minimum(glint, 8)
         specimen += self._grain(features.shape, log_uniform(rng, 0.3, 1.6) * self._noisiness[at])
-        features[covered], targets[covered] = specimen[covered], self._codes[shown][covered]
-
-    def _with_a_neighbour(self, at: int, first: int, stop: int, side: int) -> np.ndarray:
-        """A specimen for each pixel: one alone, one beside another, or two thicknesses of an oil in fringes."""
-        rng = self._rng
-        if (chance := rng.random()) < 0.4:
-            return np.full((side, side), at)
-        if chance < 0.65 and self._kinds[at] not in (WATER, OTHER):
-            alike = first + np.flatnonzero(self._kinds[first:stop] == self._kinds[at])
-            return alike[(2 * self._field(side, int(rng.integers(2, side)))[:, :, 0]).astype(int) % len(alike)]
-        return np.where(self._half(side), at, rng.integers(first, stop))
+        features[covered], targets[covered] = specimen[covered], self._codes[at]
 
     def _half(self, side: int) -> np.ndarray:
         down, across = np.indices((side, side)) - self._rng.uniform(0, side, (2, 1, 1))

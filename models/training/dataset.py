@@ -26,8 +26,6 @@ class Capture:
     labels: np.ndarray
     """uint8 (rows, columns): one more than the class's place, or 0 where unlabelled."""
     radiometry: Radiometry
-    frame: "Capture | None" = None
-    """For a piece that was cut from a frame: an even sample of that frame's pixels."""
 
 
 @dataclass(frozen=True, eq=False)

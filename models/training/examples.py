@@ -33,9 +33,10 @@ class LabelledPixels:
         table = np.concatenate(found)
         self._places = [table[table[:, 3] == label] for label in range(classes)]
 
-    def draw(self, count: int, evenness: float = 0.25) -> np.ndarray:
-        """Rare classes come more often than their share, so that they are learnt."""
-        odds = self.counts ** (1 - evenness)
+    def draw(self, count: int, evenness: float = 0.25, among: np.ndarray | None = None) -> np.ndarray:
+        """Rare classes come more often than their share, so that they are learnt. `among` is a mask of classes."""
+        wanted = (self.counts > 0) & (True if among is None else among[: len(self.counts)])
+        odds = wanted * self.counts ** (1.0 - evenness)
         drawn = self._rng.multinomial(count, odds / odds.sum())
         return np.concatenate(
             [places[self._rng.integers(len(places), size=n)] for places, n in zip(self._places, drawn) if n]

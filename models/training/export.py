@@ -19,7 +19,7 @@ def to_onnx(network: nn.Module, window: Window, feature_count: int) -> bytes:
         warnings.simplefilter("ignore")
         torch.onnx.export(
             network.eval(),
-            (torch.zeros(1, side, side, feature_count), torch.zeros(1, 1, 1, feature_count)),
+            (torch.zeros(1, side, side, feature_count), torch.zeros(1, 1, 1, feature_count + window.by_contrast)),
             traced,  # pyright: ignore[reportArgumentType]
             input_names=["features", "scene"],
             output_names=["logits"],

@@ -17,12 +17,13 @@ from torch.optim.optimizer import Optimizer
 from ...core import SlickwatchError
 from ...core.outputs import written_whole
 from ..manifest import Epoch
-from ..networks import Architecture, output_layer
+from ..networks import output_layer
+from ..networks.contrast import ContrastNet
 from ..networks.gated import Gate
 from .targets import NOTHING, Targets
 
 Progress = Callable[[range], Iterable[int]]
-Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
+Batch = tuple[np.ndarray, np.ndarray, np.ndarray] | tuple[Tensor, Tensor, Tensor]
 """Features, scenes and targets."""
 _NORMS = nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d
 _ADAM_DECAY = 1e-7
@@ -32,29 +33,35 @@ _TEMPERATURES = np.geomspace(0.5, 4, 37)
 @dataclass(frozen=True)
 class Plan:
     epochs: int
+    steps_an_epoch: int
     learning_rate: float
+    weight_decay: float
     patience: int
-    checkpoint: Path | None
-    identity: str
+    penalties: tuple[float, float] | None = None
+    """As in `Architecture`."""
+    checkpoint: Path | None = None
+    identity: str = ""
     """Of the data and the recipe. A checkpoint of any other is refused."""
 
 
+def training_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 def fit(
-    network: nn.Module, architecture: Architecture, plan: Plan, draw: Callable[[float], Batch],
+    network: nn.Module, plan: Plan, draw: Callable[[float], Batch],
     validation: Sequence[Batch], targets: Targets, rng: np.random.Generator, progress: Progress,
     extra_loss: Callable[[nn.Module, Tensor], Tensor] | None = None,
 ) -> list[Epoch]:  # fmt: skip
     """`draw` is told the share of the steps done. The network ends on the CPU, as at its best epoch."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = training_device()
     network.to(device)
-    an_epoch = architecture.batches_an_epoch
+    an_epoch = plan.steps_an_epoch
     steps = plan.epochs * an_epoch
-    optimiser, schedule = _optimiser(network, architecture, plan.learning_rate, steps)
+    optimiser, schedule = _optimiser(network, plan, steps)
     parts = {"network": network, "optimiser": optimiser, "schedule": schedule}
     history, best = _resume(plan, parts, rng)
-    dropouts = {
-        layer: layer.p for layer in network.modules() if isinstance(layer, nn.Dropout) and not architecture.penalties
-    }
+    dropouts = {layer: layer.p for layer in network.modules() if isinstance(layer, nn.Dropout) and not plan.penalties}
     momenta = {layer: layer.momentum or 0 for layer in network.modules() if isinstance(layer, _NORMS)}
     losses = []
     for step in progress(range(len(history) * an_epoch, steps)):
@@ -65,17 +72,17 @@ def fit(
         # At the papers' momentum, the statistics would lag the weights by several epochs at first.
         for layer, momentum in momenta.items():
             layer.momentum = max(momentum, 10 / (step + 10))
-        features, scenes, wanted = (torch.from_numpy(part).to(device) for part in draw(step / steps))
+        features, scenes, wanted = (torch.as_tensor(part, device=device) for part in draw(step / steps))
         optimiser.zero_grad()
         loss = targets.loss(network(features, scenes), wanted)
-        (loss + _penalty(network, architecture) + (extra_loss(network, features) if extra_loss else 0)).backward()
+        (loss + _penalty(network, plan) + (extra_loss(network, features) if extra_loss else 0)).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
-        losses.append(loss.item())
+        losses.append(loss.detach())
         if (step + 1) % an_epoch:
             continue
-        history.append(Epoch(round(float(np.mean(losses)), 5), *_validate(network, validation, device)[:2]))
+        history.append(Epoch(round(float(torch.stack(losses).mean()), 5), *_validate(network, validation, targets)[:2]))
         losses = []
         # Of epochs that are about as good, the later has had the lower learning rate.
         scores = [epoch.validation_loss or 0 for epoch in history]
@@ -85,44 +92,45 @@ def fit(
             break
         _save(plan, parts, rng, history, best)
     network.load_state_dict(best)
-    temperature = _validate(network, validation, device)[2]
-    with torch.no_grad():
-        for weights in output_layer(network).parameters():
-            weights /= temperature
+    # A contrast model never sees the same synthetic scene twice, so its loss has already calibrated it.
+    if not isinstance(network, ContrastNet):
+        temperature = _validate(network, validation, targets)[2]
+        with torch.no_grad():
+            for weights in output_layer(network).parameters():
+                weights /= temperature
     network.cpu().eval()
     return history
 
 
-def _optimiser(
-    network: nn.Module, architecture: Architecture, rate: float, steps: int
-) -> tuple[Optimizer, LRScheduler]:
-    if architecture.penalties:
-        optimiser = torch.optim.Adam(network.parameters(), rate)
+def _optimiser(network: nn.Module, plan: Plan, steps: int) -> tuple[Optimizer, LRScheduler]:
+    parameters, rate = [weights for weights in network.parameters() if weights.requires_grad], plan.learning_rate
+    if plan.penalties:
+        optimiser = torch.optim.Adam(parameters, rate)
         return optimiser, LambdaLR(optimiser, lambda step: 1 / (1 + _ADAM_DECAY * step))
     # SOAP reaches Adam's loss in a quarter of the steps on networks this small.
-    decay = architecture.weight_decay
-    optimiser = SOAP(network.parameters(), betas=(0.95, 0.99), weight_decay=decay, max_precondition_dim=256)
+    optimiser = SOAP(parameters, betas=(0.95, 0.99), weight_decay=plan.weight_decay, max_precondition_dim=256)
     return optimiser, OneCycleLR(optimiser, rate, steps, pct_start=0.05, cycle_momentum=False)
 
 
-def _penalty(network: nn.Module, architecture: Architecture) -> Tensor | float:
+def _penalty(network: nn.Module, plan: Plan) -> Tensor | float:
     """The papers do not say where. Ours: L2 on the first dense layer's weights, and L1 on its bias."""
-    if not architecture.penalties:
+    if not plan.penalties:
         return 0.0
-    (l1, l2), dense = architecture.penalties, next(m for m in network.modules() if isinstance(m, nn.Linear))
+    (l1, l2), dense = plan.penalties, next(m for m in network.modules() if isinstance(m, nn.Linear))
     return l1 * dense.bias.abs().sum() + l2 * dense.weight.square().sum()
 
 
-def _validate(network: nn.Module, batches: Sequence[Batch], device: str) -> tuple[float | None, float | None, float]:
+def _validate(
+    network: nn.Module, batches: Sequence[Batch], targets: Targets
+) -> tuple[float | None, float | None, float]:
     """The cross-entropy at the temperature that makes it least, the accuracy, and that temperature."""
     network.eval()
     logits, wanted = [], []
     with torch.no_grad():
-        for *inputs, targets in batches:
-            labelled = torch.from_numpy(targets != NOTHING)
-            answer = network(*(torch.from_numpy(part).to(device) for part in inputs))
-            logits.append(answer.cpu().permute(0, 2, 3, 1)[labelled][:, :-1])
-            wanted.append(torch.from_numpy(targets)[labelled])
+        for *inputs, labels in (map(torch.as_tensor, batch) for batch in batches):
+            answer = network(*(part.to(training_device()) for part in inputs))
+            logits.append(answer.cpu().permute(0, 2, 3, 1)[labels != NOTHING][:, : len(targets.classes)])
+            wanted.append(labels[labels != NOTHING])
     if not sum(map(len, wanted)):
         return None, None, 1.0
     step = max(1, sum(map(len, wanted)) // 40_000)

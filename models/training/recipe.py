@@ -1,5 +1,6 @@
 """The choices that a training run is made with."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -26,9 +27,11 @@ class Recipe:
     vary: float = 1.0
     """Scales the share of examples that are varied or replaced by specimens."""
     patience: int | None = None
-    oil_thresholds: tuple[float, float] | None = None
-    """The probabilities of oil from which a pixel is unknown, and from which it is oil."""
     wishes: Wishes = field(default_factory=Wishes)
+
+    def identity(self, classes: tuple[str, ...], parent: str | None, pixels: np.ndarray) -> str:
+        """Of a training run, so that it is not resumed from another's checkpoint."""
+        return hashlib.sha256(repr((self, classes, parent)).encode() + pixels.tobytes()).hexdigest()
 
     def split_of(self, dataset: Dataset, patch: int, gap: int, rng: np.random.Generator) -> Split:
         captures, count = dataset.captures, len(dataset.classes)

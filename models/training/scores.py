@@ -1,11 +1,11 @@
 """How well a model does on labelled captures, through the same `Classifier` that flies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 import numpy as np
 
-from ...core import SlickwatchError
+from ...core import Cube, SlickwatchError
 from ...core.cube_files import release
 from ..class_names import is_water
 from ..classifier import Classifier
@@ -13,7 +13,13 @@ from ..manifest import ClassScores, OilScores, Scores
 from .dataset import Capture
 
 
-def score(classifier: Classifier, captures: Sequence[Capture], classes: Sequence[str]) -> Scores:
+def score(
+    classifier: Classifier,
+    captures: Iterable[Capture],
+    classes: Sequence[str],
+    water_tanks: Mapping[Cube, Capture] | None = None,
+) -> Scores:
+    """A capture is compared with its tank of water if it has one, and else with its own water."""
     names = classifier.names
     if strangers := [name for name in classes if name not in names]:
         raise SlickwatchError(
@@ -23,8 +29,12 @@ def score(classifier: Classifier, captures: Sequence[Capture], classes: Sequence
     confusion = np.zeros((len(names), len(names)), np.int64)
     gaps, named = np.zeros(11), 0
     for capture in captures:
+        background = None
+        if water := (water_tanks or {}).get(capture.cube):
+            classifier.radiometry = water.radiometry
+            background = classifier.background_of(water.cube)
         classifier.radiometry = capture.radiometry
-        truth, found = renumber[capture.labels], classifier.classify(capture.cube)
+        truth, found = renumber[capture.labels], classifier.classify(capture.cube, background)
         release(capture.cube)
         pairs = truth * len(names) + found.labels
         confusion += np.bincount(pairs.ravel(), minlength=confusion.size).reshape(confusion.shape)

@@ -1,13 +1,15 @@
 """Fit a stem, and the limits of what it explains, to training pixels."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...calibration.band_groups import EDGES_NM, NO_GROUP, groups_of
 from ...calibration.references import same_wavelengths
 from ...calibration.reflectance import reflectance_rows
-from ...calibration.stem import COMPONENTS, Stem, band_matrix
+from ...calibration.stem import COMPONENTS, Stem, band_matrix, fitted_stem
 from ...core import SlickwatchError
 from ...core.cube_files import release
 from ...simulation.synthetic_spectra import OTHER, Specimens
@@ -15,7 +17,11 @@ from ..features import Wishes, picked
 from ..manifest import Thresholds
 from ..model_file import Model
 from .dataset import Capture
+from .examples import LabelledPixels
+from .recipe import Recipe
 
+STEM_PIXELS = 30_000
+_GROUPED_STEM_PIXELS = 3000
 # Dimmer than this share of the dimmest training pixels is no measurement: a cap, or lost data.
 _DARKEST_SHARE = 0.25
 
@@ -92,10 +98,7 @@ def fit_stem(
     if was:
         calibration = captures[0].radiometry.calibration_for(cube)
         matrix = band_matrix(cube, calibration, was.sensor_bands, was.bands, was.wavelengths_nm)
-    used = matrix.any(axis=1)
-    whole = np.isfinite(spectra[:, used]).all(axis=1) & spectra[:, used].any(axis=1)
-    if not whole.any():
-        raise SlickwatchError("no labelled pixel has a usable spectrum: all are saturated, missing or out of range")
+    used, whole = _whole_spectra(spectra, matrix)
     spectra, beside = (values[whole][:, used] @ matrix[used] for values in (spectra, beside))
     wider = wider.at(None if nm is None else nm[usable]) if wider and not was else None
     others = wider.bodies + wider.mirrored if wider else spectra[:0]
@@ -123,6 +126,44 @@ def fit_stem(
         bands, fill = np.flatnonzero(usable), np.median(features, axis=0)
         stem = Stem(cube.bands, bands, None if nm is None else nm[bands], weights, basis, darkest, keeps_bands, fill)
     return Fitted(stem, limits, spectra, features, places[whole, 3])
+
+
+def fit_grouped_stem(
+    captures: Sequence[Capture], classes: int, recipe: Recipe, parent: Model | None, rng: np.random.Generator
+) -> tuple[Stem, Thresholds, np.ndarray]:
+    """The stem of a contrast model, the residual that its captures need, and some of their spectra in its bands."""
+    places = LabelledPixels(captures, classes, rng).draw(_GROUPED_STEM_PIXELS)
+    spectra, _, bad_bands = sample_spectra(captures, places)
+    cube, (usable, nm) = captures[0].cube, usable_bands(captures, spectra, bad_bands, recipe.range_nm, recipe.wishes)
+    if parent:
+        stem, matrix = fitted_stem(parent.stem, cube, captures[0].radiometry.calibration_for(cube))
+    else:
+        stem = _grouped(usable, nm, chosen=bool(recipe.range_nm or recipe.wishes != Wishes()))
+        matrix = np.eye(cube.bands)[:, stem.bands]
+    used, whole = _whole_spectra(spectra, matrix)
+    spectra = spectra[whole][:, used] @ matrix[used]
+    energy = ((spectra * stem.weights) ** 2).sum(axis=1)
+    return stem, _thresholds(energy, energy - ((spectra * stem.weights @ stem.basis) ** 2).sum(axis=1)), spectra
+
+
+def _grouped(usable: np.ndarray, nm: np.ndarray | None, chosen: bool) -> Stem:
+    """The bundled model's groups for a VNIR camera. Other sensors, and bands that were `chosen`, get equal groups."""
+    if nm is not None and not chosen:
+        with suppress(SlickwatchError):
+            edges_nm = np.array(EDGES_NM)
+            return Stem.of_groups(groups_of("", nm, np.flatnonzero(~usable).tolist(), edges_nm), nm, edges_nm)
+    groups, count = np.full(len(usable), NO_GROUP), int(usable.sum())
+    groups[usable] = np.arange(count) * min(count, COMPONENTS) // max(count, 1)
+    return Stem.of_groups(groups, nm)
+
+
+def _whole_spectra(spectra: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The bands that a matrix uses, and the spectra that have all of them."""
+    used = matrix.any(axis=1)
+    whole = np.isfinite(spectra[:, used]).all(axis=1) & spectra[:, used].any(axis=1)
+    if not whole.any():
+        raise SlickwatchError("no labelled pixel has a usable spectrum: all are saturated, missing or out of range")
+    return np.asarray(used), np.asarray(whole)
 
 
 def _directions(spectra: np.ndarray, beside: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -38,7 +38,7 @@ class Variation:
             self._days = self._other_days(spectra, labels)
         else:
             bodies = _strangers(spectra, stem, rng)
-            drawn = Specimens(np.full(len(bodies), OTHER), bodies, 0 * bodies, 0 * bodies, 1)
+            drawn = Specimens(np.full(len(bodies), OTHER), bodies, 0 * bodies, 0 * bodies)
         bodies, mirrored, kinds = drawn.bodies, drawn.mirrored, drawn.kinds
         # The captures have the last word on anything that looks like them.
         near, distance = _nearest((bodies + mirrored) * stem.weights, spectra * stem.weights)
@@ -61,7 +61,7 @@ class Variation:
         afloat, strange = self.collage.spectra()
         varied = features[::5].astype(np.float32)
         for pixel, label in zip(varied, labels[::5]):
-            self.vary(pixel, label, pixel.copy())
+            self.vary(pixel, label)
         return np.concatenate([features[::5], varied, afloat]), strange
 
     def _other_days(self, spectra: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
@@ -90,17 +90,14 @@ class Variation:
                 shows[label] = np.clip(through, 0, 1), 1.9
         return self.features(days - today), shows.astype(np.float32)
 
-    def vary(self, features: np.ndarray, targets: np.ndarray, scene: np.ndarray) -> None:
-        """One crop and its scene, in place. `targets` broadcasts to its pixels."""
+    def vary(self, features: np.ndarray, targets: np.ndarray) -> None:
+        """One crop, in place. `targets` broadcasts to its pixels."""
         rng = self._rng
         if self._days:
             changes, shows = self._days
             change = np.float32(min(1, rng.uniform(0, 1.6))) * changes[rng.integers(len(changes))]
             features += shows[targets] @ change
-            scene += change.sum(axis=0)
-        light = np.float32(log_uniform(rng, 0.87, 1.15))
-        features *= light
-        scene *= light
+        features *= np.float32(log_uniform(rng, 0.87, 1.15))
         features += self._grain(features.shape, rng.uniform(0, 1.2))
 
     def _grain(self, shape: tuple[int, ...], size: float) -> np.ndarray:
