@@ -8,13 +8,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import spectral
 
-from slickwatch.calibration.radiometry import Radiometry
 from slickwatch.core import Cube, read_cube
 from slickwatch.core.envi import INTERLEAVES, write_envi
 from slickwatch.models import Classifier
-from slickwatch.models.model_file import save_model
-from slickwatch.models.training.dataset import Capture, Dataset
-from slickwatch.models.training.train import Recipe, train
 from slickwatch.simulation.canvas import SHAPE
 from slickwatch.simulation.captures import references_of, simulated_cube
 from slickwatch.simulation.sensor import Sensor
@@ -24,7 +20,7 @@ from .commands import seconds
 from .paper import NumpyCalibration
 from .speed import median_ms
 
-# Rows, columns, and the bands' first and last nm and their number. Narrow sensors get a model of their own.
+# Rows, columns, and the bands' first and last nm and their number.
 CASES = (
     (64, 64, (350, 1002, 164), "bip"),
     *((410, 410, (350, 1002, 164), interleave) for interleave in INTERLEAVES),
@@ -70,13 +66,7 @@ def measure() -> Iterator[str]:
     simulated = simulated_cube(sensor.expose(truth.view), "frame"), *references_of(sensor)
     for rows, columns, bands, interleave in CASES:
         with TemporaryDirectory() as name:
-            folder, model, nm = Path(name), "demo", np.linspace(*bands)
+            folder, nm = Path(name), np.linspace(*bands)
             for title, cube in zip(("frame", "white", "dark"), simulated):
                 _store(folder / f"{title}.hdr", _resized(cube, rows, columns, nm), interleave)
-            if nm[0] > 358:
-                frame, *references = (_resized(cube, *SHAPE, nm) for cube in simulated)
-                labels = 1 + (truth.thickness_um > 0).view(np.uint8)
-                dataset = Dataset("", ("water", "oil"), [Capture(frame, labels, Radiometry.of(*references))])
-                save_model(Path(model := f"{name}/model"), train(dataset, Recipe(epochs=1, test_share=0)))
-            resampled = ", resampled" * (bands[2] > 164)
-            yield f"| {rows} x {columns} x {bands[2]}, {interleave}{resampled} | {_row(folder, model)} |"
+            yield f"| {rows} x {columns} x {bands[2]}, {interleave} | {_row(folder, 'demo')} |"

@@ -59,6 +59,9 @@ class SceneMaker:
         oiled, kinds = self._things(random, oiled, kinds, ~plain)
         shade, offset = self._shading(random, ~plain), self._offset(random)
         light = self._light(random)
+        # Stray light carries a little of each band into all the others.
+        stray = random.uniform(-0.02, 0.03).relu()
+        oiled, clean = (values + stray * values.mean(3, keepdim=True) for values in (oiled, clean))
         reflectance = self._noisy(random, oiled * (shade * light) + offset)
         has_oil = (kinds != WATER) & (kinds != OTHER)
         true_water = _median(clean * shade) * light + offset
