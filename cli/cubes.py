@@ -5,22 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from .options import (
-    AsJson,
-    Backend,
-    Dark,
-    Model,
-    Output,
-    Panel,
-    Scale,
-    Scene,
-    SceneName,
-    Seed,
-    White,
-    WhiteDark,
-    report,
-    shares_of,
-)  # fmt: skip
+from .options import AsJson, Output, Panel, Scene, SceneName, Seed, WhiteDark, report
 
 
 def simulate(
@@ -94,40 +79,3 @@ def calibrate(
     refuse_overwrite(files_to_write(output), files_of(raw, white, dark, white_dark))
     write_reflectance(output, cube, radiometry.calibration_for(cube))
     echo(f"Wrote {output}")
-
-
-def classify(
-    source: Annotated[Path, Argument(metavar="INPUT", help="A cube.")],
-    model: Model,
-    output: Output,
-    white: White = None,
-    dark: Dark = None,
-    scale: Scale = None,
-    white_dark: WhiteDark = None,
-    panel: Panel = None,
-    backend: Backend = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write a cube's class map as a GeoTIFF, and print each class's share of it."""
-    from ..calibration.radiometry import Radiometry
-    from ..core import read_cube
-    from ..core.cube_files import files_of
-    from ..core.label_files import refuse_other_than_tiff, write_labels
-    from ..core.outputs import refuse_overwrite
-    from ..models import Classifier
-
-    refuse_other_than_tiff(output)
-    cube = read_cube(source)
-    with Classifier(model, backend=backend.value if backend else "cpu") as classifier:
-        usual_scale = classifier.model.manifest.input_scale
-        classifier.radiometry = Radiometry.from_files(white, dark, scale, usual_scale, white_dark, panel)
-        refuse_overwrite([output], [Path(model), *files_of(source, white, dark, white_dark)])
-        class_map = classifier.classify(cube)
-    trained_on_simulation = classifier.model.manifest.trained_on.simulated
-    simulated = trained_on_simulation or cube.simulated
-    write_labels(output, class_map.labels, class_map.names, class_map.oil, cube.georeference, simulated)
-    shares = shares_of(class_map.labels, class_map.names)
-    report(
-        {"output": str(output), "model_trained_on_simulation": trained_on_simulation, "shares": shares},
-        as_json,
-    )

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from . import cubes, flight, ground, minerals, models, playing
+from . import classify, cubes, flight, ground, minerals, models, playing
 
 app = typer.Typer(
     help="Find oil on water in hyperspectral cubes, on a drone or from files.",
@@ -18,7 +18,7 @@ app = typer.Typer(
 for command in (
     playing.demo, flight.edge, ground.ground, flight.doctor, flight.reference, flight.exposure, flight.keys,
     playing.replay, playing.extract, ground.export, ground.report, cubes.simulate, cubes.info, cubes.calibrate,
-    cubes.classify, models.train, models.evaluate, models.sweep, minerals.correct, minerals.match,
+    classify.classify, models.train, models.evaluate, models.sweep, minerals.correct, minerals.match,
     minerals.features,
 ):  # fmt: skip
     app.command()(command)

@@ -110,6 +110,16 @@ def references_in(data: Path) -> tuple[Path, Path] | None:
     return (found["white"], found["dark"]) if {"white", "dark"} <= set(found) else None
 
 
+def cubes_of_flight(path: Path, references: Iterable[Path] = ()) -> list[Path]:
+    """The cubes in a folder or in its `cubes/`, less its own white and dark and any other references."""
+    folder = path / "cubes" if (path / "cubes").is_dir() else path
+    left_out = {other.resolve().with_suffix("") for other in (*references, *(references_in(path) or ()))}
+    cubes = [cube for cube in cubes_in(folder) if cube.resolve().with_suffix("") not in left_out]
+    if not cubes:
+        raise SlickwatchError(f"{folder} holds no .hdr, .tif or .npy cube")
+    return cubes
+
+
 def mapping_of(cube: Cube) -> mmap.mmap | None:
     owner: object = cube.data
     while isinstance(owner, np.ndarray):

@@ -1,12 +1,15 @@
-"""Class maps and label images on disk. They share a format, so a map can serve as labels."""
+"""Class maps, their layers and label images on disk. A map has the format of labels, so it can serve as them."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Generator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from .class_map import palette
+from .class_map import Colour, palette
 from .cube import Georeference, check_layout
 from .cube_files import TIFF_SUFFIXES, read_cube, read_npy
 from .errors import SlickwatchError
@@ -30,17 +33,43 @@ def write_labels(
     georeference: Georeference | None = None,
     simulated: bool = False,
 ) -> None:
-    rows, columns = labels.shape
-    profile = {"driver": "GTiff", "width": columns, "height": rows, "count": 1, "dtype": labels.dtype.name, "nodata": 0}
+    write_named_values(path, labels, names, palette(names, oil), georeference, simulated)
+
+
+def write_named_values(
+    path: Path,
+    values: np.ndarray,
+    names: Sequence[str],
+    colours: Sequence[Colour],
+    georeference: Georeference | None,
+    simulated: bool,
+) -> None:
+    """A palette GeoTIFF in which 0 is no data."""
+    with _one_band(path, values, 0, georeference, simulated) as dataset:
+        dataset.write_colormap(1, dict(enumerate(colours)))
+        dataset.update_tags(CLASS_NAMES=msgspec.json.encode(dict(enumerate(names))).decode())
+
+
+def write_probability(path: Path, probability: np.ndarray, georeference: Georeference | None, simulated: bool) -> None:
+    with _one_band(path, probability, math.nan, georeference, simulated) as dataset:
+        dataset.set_band_description(1, "oil_probability")
+
+
+@contextmanager
+def _one_band(
+    path: Path, values: np.ndarray, no_data: float, georeference: Georeference | None, simulated: bool
+) -> Generator[Any]:
+    """Yields the open file before its values are written, since GDAL takes a palette only then."""
+    rows, columns = values.shape
+    profile = {"driver": "GTiff", "width": columns, "height": rows, "count": 1, "dtype": values.dtype.name}
     with (
         written_whole(path) as partial,
-        opened(partial, "w", compress="deflate", **profile, **placed(georeference)) as dataset,
+        opened(partial, "w", compress="deflate", nodata=no_data, **profile, **placed(georeference)) as dataset,
     ):
-        dataset.write_colormap(1, dict(enumerate(palette(names, oil))))
-        dataset.update_tags(CLASS_NAMES=msgspec.json.encode(dict(enumerate(names))).decode())
+        yield dataset
         if simulated:
             dataset.update_tags(SIMULATED="made from simulated data, or by a model trained on it")
-        dataset.write(labels, 1)
+        dataset.write(values, 1)
 
 
 def read_labels(path: Path) -> tuple[np.ndarray, dict[int, str]]:

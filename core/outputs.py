@@ -36,10 +36,16 @@ def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     for output in existing:
         if output.is_dir():
             raise SlickwatchError(f"{output} is a folder; give the output's file name")
-    for source in inputs:
-        for output in existing:
-            if source.exists() and output.samefile(source):
-                raise SlickwatchError(f"{output} is an input; choose another output")
+    read = {_identity(source) for source in inputs if source.exists()}
+    for output in existing:
+        if _identity(output) in read:
+            raise SlickwatchError(f"{output} is an input; choose another output")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same for every name and link of one file."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def refuse_full_folder(folder: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...calibration.reference_set import ReferenceSet
 from ...core import Cube, SlickwatchError, read_cube
-from ...core.cube_files import cubes_in, references_in
+from ...core.cube_files import cubes_of_flight, references_in
 from .frames import Frame
 from .pacing import ticks
 
@@ -19,13 +19,7 @@ class FileSource:
         if not path.exists():
             raise SlickwatchError(f"the source {path} does not exist; give a cube, a folder, 'cuvis' or 'simulator'")
         self._references, self.rate_hz = references_in(path), rate_hz
-        folder = path / "cubes" if (path / "cubes").is_dir() else path
-        left_out = {other.resolve().with_suffix("") for other in (*skipped, *(self._references or ()))}
-        self._paths = (
-            [p for p in cubes_in(folder) if p.resolve().with_suffix("") not in left_out] if path.is_dir() else [path]
-        )
-        if not self._paths:
-            raise SlickwatchError(f"{folder} holds no .hdr, .tif or .npy cube")
+        self._paths = cubes_of_flight(path, skipped) if path.is_dir() else [path]
 
     def references(self) -> ReferenceSet | None:
         return self._references and ReferenceSet(read_cube(self._references[0]), read_cube(self._references[1]))
