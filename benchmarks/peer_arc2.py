@@ -1,7 +1,7 @@
 """The oil paper's Arc2, trained on patches of the training frames and slid across a frame."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
@@ -26,6 +26,8 @@ PATCHES_ACROSS = 7
 """The patches' centres are 14 pixels apart, so several fall on a slick of 46 pixels."""
 _SCALE = 10_000
 """Patches are stored as 16-bit integers, to save memory."""
+_NEVER_OIL = -1e3
+"""Log-odds below any useful threshold."""
 
 _Form = Callable[[np.ndarray], np.ndarray]
 
@@ -37,12 +39,13 @@ def _contrast(reflectance: np.ndarray) -> np.ndarray:
 
 
 def _patches(frame: Frame, image: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, str]]:
-    """Two that are mostly oil and one that is mostly not, or from a clean frame one that holds what is unusual."""
+    """From a slick, two that are mostly oil and one on its edge. From a clean frame, one with what is unusual."""
     half = PATCH // 2
     inner = np.s_[half:-half, half:-half]
     oil_share = cv2.blur(frame.is_oil.astype(np.float32), (PATCH, PATCH))[inner]
     if frame.kind in OILED_KINDS:
-        choices = [(oil_share > 0.5, "oil"), (oil_share > 0.5, "oil"), (oil_share < 0.3, "water")]
+        on_edge = (oil_share > 0.02) & (oil_share < 0.3)
+        choices = [(oil_share > 0.5, "oil"), (oil_share > 0.5, "oil"), (on_edge, "water")]
     else:
         brightness = image.mean(axis=-1)
         unusual = cv2.blur(np.abs(brightness - np.median(brightness)), (PATCH, PATCH))[inner]
@@ -63,6 +66,7 @@ def _dataset(camera: Camera, form: _Form) -> Dataset:
     return Dataset("measured water", CLASSES, captures)
 
 
+@lru_cache(1)
 def _slide(network: Callable[[np.ndarray], np.ndarray], form: _Form, image: Image) -> np.ndarray:
     """The log-odds of oil at each patch's centre, interpolated between centres and held beyond them."""
     features, starts = form(image.reflectance), np.linspace(0, SIDE - PATCH, PATCHES_ACROSS).round().astype(int)
@@ -73,14 +77,21 @@ def _slide(network: Callable[[np.ndarray], np.ndarray], form: _Form, image: Imag
     return weights.T @ log_odds @ weights
 
 
-def _trained(camera: Camera, form: _Form) -> Scorer:
+def _near_peak(scorer: Scorer, share: float, image: Image) -> np.ndarray:
+    """A patch blurs a slick's edge. So only scores that reach a share of the way from the median to the peak count."""
+    score = scorer(image)
+    median = np.median(score)
+    return np.where(score >= median + share * (score.max() - median), score, _NEVER_OIL)
+
+
+def _trained(camera: Camera, form: _Form) -> dict[str, Scorer]:
     """Without Slickwatch's own additions: synthetic spectra, and the gate that answers `unknown`."""
     model = train(_dataset(camera, form), Recipe("arc2", EPOCHS, test_share=0.1, vary=0, patience=EPOCHS))
-    return partial(_slide, partial(cpu_network(model.graph, "Arc2"), scene=np.zeros(0)), form)
+    network, no_scene = cpu_network(model.graph, "Arc2"), np.zeros(0)
+    scorer = partial(_slide, lambda patch: network(patch, no_scene), form)
+    return {f"{share:.0%} of the peak or more": partial(_near_peak, scorer, share) for share in (0, 0.3, 0.45, 0.6)}
 
 
 def setups(camera: Camera) -> dict[str, dict[str, Scorer]]:
-    return {
-        "Arc2": {"on reflectance, as in the paper": _trained(camera, np.asarray)},
-        "Arc2, given the frame's median": {"on the log of the ratio to the median": _trained(camera, _contrast)},
-    }
+    """On reflectance, as in the paper, and on contrast."""
+    return {"Arc2": _trained(camera, np.asarray), "Arc2 given the frame's median": _trained(camera, _contrast)}

@@ -47,6 +47,9 @@ class Reduction:
     smoothing: int
     """The side of a box filter, in pixels."""
 
+    def __str__(self) -> str:
+        return f"{self.bands} bands, {self.smoothing} x {self.smoothing} mean"
+
 
 @cache
 def _binning(bands: int) -> np.ndarray:
@@ -179,12 +182,13 @@ def setups() -> dict[str, dict[str, Scorer]]:
         "ACE": (_ace, covariances, "{} covariance"),
         "Spectral angles": (_angles, ("reflectance", "contrast"), "on {}"),
     }
+    reductions = [Reduction(bands, smoothing) for bands in (8, 24) for smoothing in (3, 7, 13)]
     return {
         name: {
-            f"{bands} bands, {side} x {side} mean, {wording.format(form)}, contrast of {least:.0%} or more": partial(
-                _gated, detector, Reduction(bands, side), form, least
+            f"{reduction}, {wording.format(form)}, contrast of {least:.0%} or more": partial(
+                _gated, detector, reduction, form, least
             )
-            for bands, side, form, least in product((8, 24), (3, 7, 13), forms, (0, 0.02, 0.05, 0.15))
+            for reduction, form, least in product(reductions, forms, (0, 0.02, 0.05, 0.15))
         }
         for name, (detector, forms, wording) in detectors.items()
     }
