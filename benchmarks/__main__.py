@@ -9,6 +9,7 @@ PARTS = (
     "speed",
     "commands",
     "sizes",
+    "changing_light",
     "detection",
     "measured",
     "real_water",

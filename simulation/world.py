@@ -51,19 +51,23 @@ class SlickPlace:
 
 
 class World:
-    def __init__(self, scene: Scene, seed: int, weather: Weather | None = None) -> None:
+    def __init__(self, scene: Scene, seed: int, weather: Weather | None = None, opening: Slick | None = None) -> None:
+        """`weather` and the `opening` slick take the place of the seed's own."""
         self.scene, self.seed = scene, seed
         self.weather = weather or (Weather.draw(seed).sheltered() if scene == "tanks" else Weather.draw(seed))
         self._cell = lru_cache(128)(partial(cell_contents, seed, oily=scene == "harbour"))
         rng = np.random.default_rng([seed, 4])
-        self._bearing = rng.uniform(0, math.tau)
+        self.bearing_rad = rng.uniform(0, math.tau)
         # A flight over the harbour opens as a slick comes into view, so that a short one has oil in it.
-        ahead = Outline(*survey_path(2.6, self._bearing)[:2], 7.0, rng.uniform(3.5, 6), rng.uniform(0, math.tau))
+        ahead = Outline(*survey_path(2.6, self.bearing_rad)[:2], 7.0, rng.uniform(3.5, 6), rng.uniform(0, math.tau))
         self._opening = [draw_slick(rng, ahead)] if scene == "harbour" else []
         if scene == "spill":
             radius_m = rng.uniform(18, 45)
-            wide = Outline(*survey_path(SPILL_HEART_S, self._bearing)[:2], 1.2 * radius_m, radius_m, ahead.bearing_rad)
+            wide = Outline(
+                *survey_path(SPILL_HEART_S, self.bearing_rad)[:2], 1.2 * radius_m, radius_m, ahead.bearing_rad
+            )
             self._opening = [draw_slick(rng, wide)]
+        self._opening = [opening] if opening else self._opening
         everywhere = Outline(0, 0, 1e3, 1e3, 0)
         self._tanks = [[], *([draw_slick(rng, everywhere, kind)] for kind in range(3))]
 
@@ -72,8 +76,8 @@ class World:
 
     def at(self, time_s: float) -> Truth:
         """The tanks take turns, one for each frame at FRAME_RATE_HZ: water, then each oil, filling the view."""
-        east_m, north_m, heading = survey_path(time_s, self._bearing)
-        sway = (math.sin(time_s * rate + self._bearing) for rate in (0.31, 0.9, 1.3))
+        east_m, north_m, heading = survey_path(time_s, self.bearing_rad)
+        sway = (math.sin(time_s * rate + self.bearing_rad) for rate in (0.31, 0.9, 1.3))
         height_m = HEIGHT_M + 0.4 * next(sway)
         pose = Pose(*_lat_lon(east_m, north_m), height_m, heading, 0.8 * next(sway), 1.2 * next(sway))
         if self.scene == "tanks":

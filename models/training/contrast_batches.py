@@ -64,8 +64,9 @@ class SyntheticBatches:
         """The sides are padded as they are in flight."""
         random = RandomFields(count, rows, columns, self._device)
         scenes = self._scenes(random)
-        # Dead pixels, glitter and hulls that saturate. Flight gives them no contrast.
+        # Dead pixels, and whatever saturates. Flight gives them no contrast.
         unseen = random.texture(random.log_uniform(0.5, 40)) > random.uniform(0.8, 12)
+        unseen |= scenes.reflectance.amax(3, True) > random.log_uniform(0.22, 4)
         contrast = contrast_with(scenes.water, scenes.reflectance) * ~unseen
         wanted = self._targets.with_thickness(self._codes[scenes.kinds], scenes.oil, scenes.thick)
         wanted = wanted.masked_fill(unseen, NOTHING)

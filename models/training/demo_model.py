@@ -32,7 +32,7 @@ THRESHOLDS = Thresholds(
 )
 STEPS_AN_EPOCH = 100
 # Small frames show many waters for their cost. Large ones teach the deepest layers, and are what flies.
-_SIDES = (64, 96, 96, 128, 128, 128, 192, 256, 416)
+_SIDES = (64, 96, 96, 128, 128, 128, 192, 256, 320, 416)
 _LEARNING_RATE = 5e-3
 _WEIGHT_DECAY = 0.01
 _SPECTRA_AN_EPOCH = 400

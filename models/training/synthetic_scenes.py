@@ -40,6 +40,12 @@ def _median(reflectance: Tensor) -> Tensor:
     return reflectance[:, ::step, ::step].flatten(1, 2).median(1).values[:, None, None]
 
 
+def _typical(random: RandomFields, clean: Tensor) -> Tensor:
+    """The median, or that of one corner, since a slick may leave only a corner of the last frame clean."""
+    corner = clean[:, : random.rows // 3, : random.columns // 3]
+    return torch.where(random.chance(0.3), _median(corner), _median(clean))
+
+
 class SceneMaker:
     def __init__(self, pool: SpectraPool, centres_nm: Tensor, device: str) -> None:
         """`centres_nm` are those of the model's bands."""
@@ -64,7 +70,7 @@ class SceneMaker:
         oiled, clean = (values + stray * values.mean(3, keepdim=True) for values in (oiled, clean))
         reflectance = self._noisy(random, oiled * (shade * light) + offset)
         has_oil = (kinds != WATER) & (kinds != OTHER)
-        true_water = _median(clean * shade) * light + offset
+        true_water = _typical(random, clean * shade) * light + offset
         water, oil_share = self._background(random, reflectance, true_water, has_oil, only_contrast)
         present = self._bands_present(random)
         return Scenes(reflectance * present, water.clamp(min=1e-5) * present, oil_share, kinds, has_oil, thick)
@@ -82,11 +88,14 @@ class SceneMaker:
         body = body + (plume - body) * (front * (busy & random.chance(0.35)) * random.uniform(0.2, 1.3).clamp(max=1))
         body = body * (1 + random.texture(random.log_uniform(3, 150)) * random.uniform(-0.08, 0.1).relu())
 
-        # Clouds and gusts change the reflection as much as a film does, but never at a sharp edge.
-        size = random.log_uniform(14, 300)
+        waves = random.texture(random.log_uniform(0.8, 9), 6) + random.white_noise() * random.uniform(-0.5, 1).relu()
+        # Clouds and gusts change the reflection as much as a film does, but never at a sharp edge. Ripples break
+        # up the edge of a cloud's image.
+        size, speckle = random.log_uniform(14, 300), random.uniform(-0.25, 0.5).relu()
+        smooth = random.texture(size) + random.uniform(-1.2, 0.6) + waves * speckle
         patch = torch.where(
-            random.chance(0.6),
-            torch.sigmoid(random.texture(size) * random.uniform(1, 2.5) + random.uniform(-2, 1)),
+            random.chance(0.65),
+            torch.sigmoid(smooth * (random.uniform(1, 2.5) + 12 * speckle * random.uniform(0, 1))),
             cover(random.shape(size, broken=0, straight=0), 12 + size * random.uniform(0.3, 1.2)),
         )
         patch = patch * (busy & random.chance(0.6)) * random.uniform(0.1, 1.3).clamp(max=1)
@@ -95,11 +104,12 @@ class SceneMaker:
         sky = sky * random.uniform(0.9, 1.35) + (changed_sky - sky) * (patch * (cause < 0.75))
         glint = patch * (cause >= 0.75) * random.log_uniform(0.05, 2.5)
 
-        waves = random.texture(random.log_uniform(0.8, 9), 6) + random.white_noise() * random.uniform(-0.5, 1).relu()
         ripples = (waves * random.uniform(-0.03, 0.38).relu()).clamp(min=-1)
-        glitter = (random.texture(random.log_uniform(0.7, 5), 3) * random.uniform(0.2, 1.4)).exp()
-        glint = glint + random.chance(0.4) * random.log_uniform(0.005, 0.6)
-        glint = glint * torch.where(random.chance(0.7), glitter, 1)
+        facets = torch.where(random.chance(0.5), waves, random.texture(random.log_uniform(0.7, 5), 3))
+        glitter = (facets * random.uniform(0.2, 1.6)).clamp(max=4).exp()
+        sunward = (random.texture(random.log_uniform(150, 600)) * random.uniform(-0.5, 1.5).relu()).exp()
+        glint = glint + random.chance(0.45) * random.log_uniform(0.005, 1.2) * sunward
+        glint = glint * torch.where(random.chance(0.75), glitter, 1)
         glint = glint * torch.where(random.chance(0.5), sun / sun.mean(3, keepdim=True), 1)
 
         shadow = cover(random.shape(random.log_uniform(6, 120), straight=0.5), random.log_uniform(1, 25))
