@@ -124,7 +124,7 @@ class CaptureBatches:
         contrast = _contrast_where_seen(water, reflectance)
         if (self.pixels.counts * self._targets.is_water[:-1]).any():
             around, around_water, around_wanted = self._cropped(self.pixels.draw(count, among=self._targets.is_water))
-            share = cover(random.shape(random.log_uniform(14, 50)), random.log_uniform(0.7, 4))
+            share = cover(random.shape(random.log_uniform(8, 30)), random.log_uniform(0.7, 4))
             share = torch.where(alone | random.chance(0.5), 1, share)
             contrast = _contrast_where_seen(around_water, around).lerp(contrast, share)
             wanted = torch.where(share[..., 0] > 0.5, wanted, around_wanted)
@@ -145,7 +145,7 @@ def remembered_batch(memory: np.ndarray, targets: Targets, count: int, side: int
     """Rows of `CaptureBatches.memory`, as noisy patches on their water."""
     random, rows = RandomFields(count, side, side, "cpu"), torch.from_numpy(memory)
     contrast, water, label = rows[random.places(len(rows))][:, None, None].split([COMPONENTS, COMPONENTS, 1], 3)
-    inside = random.chance(0.4) | (random.shape(random.log_uniform(14, 50)) > 0)
+    inside = random.chance(0.4) | (random.shape(random.log_uniform(8, 30)) > 0)
     noise = random.white_noise(COMPONENTS) * random.log_uniform(0.005, 0.05) * (water > 0)
     wanted = torch.where(inside, label.long(), targets.water)[..., 0]
     contrast = contrast * inside

@@ -24,9 +24,10 @@ from .splits import Split
 from .stem_fit import fit_grouped_stem
 from .targets import Targets
 
-EPOCHS = 10
-_SIDE = 64
-_CAPTURE_CROPS, _SYNTHETIC_SCENES, _REMEMBERED = 10, 10, 4
+EPOCHS = 12
+# The namer reads only 24 pixels across, so it learns most from many small crops.
+_SIDE = 32
+_CAPTURE_CROPS, _SYNTHETIC_SCENES, _REMEMBERED = 32, 20, 8
 """In a batch."""
 _POOL_SIZE = 3000
 _LEARNING_RATE = 1e-2

@@ -25,7 +25,9 @@ from slickwatch.edge.recording import cube_keeper, segments
 from slickwatch.edge.recording.replay import Replay
 from slickwatch.edge.settings import EdgeSettings
 from slickwatch.ground_station.link.call import called
+from slickwatch.models.flight import light_level
 from slickwatch.models.model_file import load_model, save_model
+from tests.models import scenes
 from tests.processes import eventually, run, run_json
 
 FRAMES = 20
@@ -91,6 +93,24 @@ def test_frames_without_cubes_show_as_recorded(recorded, tmp_path):
     assert (report["frames"], report["shown_as_recorded"], report["pixels_changed"]) == (FRAMES, FRAMES, 0)
 
 
+def test_a_replay_is_exact_after_a_seek_into_a_film_that_fills_the_frame(tmp_path):
+    for number in range(30):
+        cube = scenes.frame(scenes.slick_between(number, 1, 99), light=0.98**number, seed=number)
+        write_envi(tmp_path / "source" / f"{number}.hdr", scenes.in_bands(cube, np.linspace(450, 830, 30)))
+    settings = EdgeSettings(str(tmp_path / "source"), "demo", record=tmp_path, bind="tcp://127.0.0.1:*")
+    with closing(Pipeline(settings)) as pipeline:
+        pipeline.run()
+    results = Recording(pipeline.recorder.folder).results
+    assert light_level(results.backgrounds[29]) == pytest.approx(0.98**29, rel=0.1)
+    assert results.summaries[27].largest_oil_pixels > 0.95 * 128**2
+    replay = Replay(pipeline.recorder.folder, {"bind": "tcp://127.0.0.1:*"}, 0.001, False)
+    with closing(replay.pipeline), called(replay.pipeline.downlink.address, None, 30) as aircraft:
+        assert aircraft.ask(Play(seek=27, speed=1000)).result().done
+        replay.pipeline.run()
+    report = replay.report()
+    assert (report["frames"], report["reprocessed"], report["pixels_changed"]) == (4, 4, 0)
+
+
 def test_a_replay_pauses_steps_seeks_and_gives_spectra(recorded):
     replay, shown = Replay(recorded, {"bind": "tcp://127.0.0.1:*"}, 0.001, False), []
     replay.pipeline.on_frame = lambda _, judged: shown.append(judged.observation.summary.frame)
@@ -131,8 +151,8 @@ def test_a_damaged_cube_is_reported_and_a_newer_format_refused(recorded, tmp_pat
     report = replayed(copy)
     assert (report["reprocessed"], report["shown_as_recorded"], len(report["damaged"])) == (FRAMES - 1, 1, 1)
     for path in copy.iterdir():
-        path.write_bytes(path.read_bytes().replace(b"slickwatch-recording-1", b"slickwatch-recording-2"))
-    with pytest.raises(SlickwatchError, match=r"format 2 .* upgrade"):
+        path.write_bytes(path.read_bytes().replace(b"slickwatch-recording-2", b"slickwatch-recording-3"))
+    with pytest.raises(SlickwatchError, match=r"format 3 .* upgrade"):
         Recording(copy)
 
 

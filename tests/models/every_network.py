@@ -37,5 +37,7 @@ def briefly_trained(name):
         if brief.window.unpadded
         else Wishes()
     )
-    with mock.patch("slickwatch.models.training.train.architecture_named", lambda _: brief):
-        return train(tanks(50, 4)[0], Recipe(name, epochs=1, test_share=0, wishes=wishes))
+    # With no oil class, `slicknet` reads spectra. The bundled model stands for the one that reads contrast.
+    recipe = Recipe(name, epochs=1, test_share=0, wishes=wishes, oil=() if name == "slicknet" else None)
+    with mock.patch("slickwatch.models.training.spectral_training.architecture_named", lambda _: brief):
+        return train(tanks(50, 4)[0], recipe)

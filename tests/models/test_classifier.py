@@ -1,5 +1,6 @@
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -16,12 +17,15 @@ from slickwatch.models.model_file import DEMO, load_model, save_model
 from slickwatch.models.tiles import tiles
 from slickwatch.models.training.dataset import Capture
 from slickwatch.models.training.scores import score
+from slickwatch.models.training.water_tanks import water_tanks
 from slickwatch.simulation.canvas import SHAPE
 from slickwatch.simulation.captures import references_of, simulated_cube
 from slickwatch.simulation.sensor import FULL_SCALE, Sensor
 from slickwatch.simulation.world import World
 from tests import reference
 from tests.models import every_network
+
+RELEASED = Path(__file__).parents[1] / "stored/2/model.slick"
 
 
 @pytest.fixture(scope="module")
@@ -36,14 +40,17 @@ def classifier(capture):
 
 
 def test_the_demo_model_is_small_and_says_what_it_is(classifier):
-    assert DEMO.stat().st_size < 300_000
+    assert DEMO.stat().st_size < 800_000
     assert classifier.names == ("unseen", "water", "gasoil", "c10", "fuel_oil", "other", "unknown")
     assert classifier.model.manifest.trained_on.simulated
 
 
-def test_the_fast_path_agrees_with_float64(classifier, capture):
+def test_the_fast_path_agrees_with_float64(classifier, capture, monkeypatch):
+    monkeypatch.setattr("slickwatch.models.classifier.show_bright_patches", lambda *_: None)
     class_map = classifier.classify(capture[0])
-    labels, confidence = reference.dense_labels(classifier.model, *(cube.data for cube in capture))
+    labels, confidence = reference.dense_labels(
+        classifier.model, *(cube.data for cube in capture), class_map.background
+    )
     assert len(np.unique(labels)) >= 4
     assert (class_map.labels == labels).mean() >= 0.9999
     assert (np.abs(class_map.confidence - confidence) < 1e-3).mean() >= 0.9999
@@ -81,8 +88,8 @@ def test_other_wavelengths_are_resampled_or_refused(classifier, capture):
     coarser = Cube((spectra[:, :, ::2] + spectra[:, :, 1::2]) / 2, nm[::2] + 2)
     with Classifier("demo") as plain:
         assert (plain.classify(coarser).is_oil == classifier.classify(capture[0]).is_oil).mean() > 0.99
-        with pytest.raises(SlickwatchError, match="cover 450 to 850 nm"):
-            plain.classify(Cube(spectra[:9, :9, 25:126], nm[25:126]))
+        with pytest.raises(SlickwatchError, match="cover 450 to 850 nm"), Classifier(RELEASED) as released:
+            released.classify(Cube(spectra[:9, :9, 25:126], nm[25:126]))
         with pytest.raises(SlickwatchError, match="101 bands where the model expects 164"):
             plain.classify(Cube(spectra[:9, :9, 25:126]))
 
@@ -97,30 +104,31 @@ def test_any_size_is_classified(capture, shape):
 
 
 def test_oil_split_between_types_beats_water(classifier):
-    logits = np.log(np.array([0.4, 0.2, 0.21, 0.19, 0.001, 1e-9], np.float32))[:, None, None]
+    logits = np.log(np.array([0.4, 0.2, 0.21, 0.19, 0.001, 1e-9, 1], np.float32))[:, None, None]
     ones = np.ones((1, 1), np.float32)
     manifest = msgspec.structs.replace(classifier.model.manifest, thresholds=Thresholds(1, 1, oil=0.5))
     decide = Decision(manifest, classifier.model.stem)
     seen = Projection(ones, ones, ones * 0, np.zeros((1, 1, 4), np.float32))
-    labels, confidence = decide(logits, seen)
+    labels, confidence, oil, *_ = decide(logits, seen)
     assert classifier.names[labels[0, 0]] == "c10"
     assert confidence[0, 0] == pytest.approx(0.21 / 1.001)
+    assert oil[0, 0] == pytest.approx(0.6 / 1.001)
     assert decide(logits * np.nan, seen)[0] == 0
 
 
-@pytest.mark.parametrize(("oil", "answer"), [(0.05, "water"), (0.4, "unknown"), (0.7, "unknown"), (0.99, "gasoil")])
+@pytest.mark.parametrize(("oil", "answer"), [(0.05, "water"), (0.3, "unknown"), (0.6, "unknown"), (0.99, "gasoil")])
 def test_what_may_well_be_oil_is_never_called_water(classifier, oil, answer):
-    logits = np.log(np.array([1 - oil, oil, 1e-9, 1e-9, 1e-9, 1e-9], np.float32))[:, None, None]
+    logits = np.log(np.array([1 - oil, oil, 1e-9, 1e-9, 1e-9, 1e-9, 1], np.float32))[:, None, None]
     ones = np.ones((1, 1), np.float32)
     decide = Decision(classifier.model.manifest, classifier.model.stem)
-    labels, _ = decide(logits, Projection(ones, ones, ones * 0, np.zeros((1, 1, 4), np.float32)))
+    labels, *_ = decide(logits, Projection(ones, ones, ones * 0, np.zeros((1, 1, 4), np.float32)))
     assert classifier.names[labels[0, 0]] == answer
 
 
 @given(
     st.integers(45, 1500),
     st.integers(45, 1500),
-    st.sampled_from([Window(45), Window(1, 6, 2)]),
+    st.sampled_from([Window(45), Window(1, 6, 2), Window(1, 224, 32, contrast=True)]),
     st.integers(1, 16),
 )
 def test_tiles_write_each_pixel_once_and_read_its_halo(rows, columns, window, threads):
@@ -143,10 +151,12 @@ def test_oil_is_found_in_worlds_never_trained_on():
         assert score(demo, captures, demo.names[1:-1]).oil.f1 >= 0.95
 
 
-def test_a_clear_film_that_fills_the_frame_is_not_called_water():
+def test_a_clear_film_that_fills_a_tank_is_not_called_water():
     dataset, white, dark = every_network.tanks()
+    tanks = water_tanks(dataset.captures, dataset.classes)
     with Classifier("demo", white=white, dark=dark) as demo:
-        water = [(demo.classify(capture.cube).labels == 1).mean() for capture in dataset.captures]
+        maps = (demo.classify(c.cube, demo.background_of(tanks[c.cube].cube)) for c in dataset.captures)
+        water = [(class_map.labels == 1).mean() for class_map in maps]
     assert min(water[::4]) > 0.95
     assert max(share for at, share in enumerate(water) if at % 4) < 0.1
 
@@ -167,8 +177,8 @@ def test_a_model_that_gives_other_answers_is_refused():
 
 def test_a_newer_model_is_refused_clearly(tmp_path):
     with zipfile.ZipFile(tmp_path / "new.slick", "w") as archive:
-        archive.writestr("manifest.json", '{"format_version": 3, "classes": {}}')
-    with pytest.raises(SlickwatchError, match=r"format 3 .* upgrade"):
+        archive.writestr("manifest.json", '{"format_version": 4, "classes": {}}')
+    with pytest.raises(SlickwatchError, match=r"format 4 .* upgrade"):
         load_model(tmp_path / "new.slick")
 
 

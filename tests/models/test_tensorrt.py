@@ -17,12 +17,15 @@ import onnxruntime
 import pytest
 import torch
 
-from slickwatch.calibration.projector import Projectors
+from slickwatch.calibration.projector import Projection
 from slickwatch.core import SlickwatchError, read_cube
-from slickwatch.models import Classifier
+from slickwatch.models import Classifier, Flight
+from slickwatch.models.decision import Decision
+from slickwatch.models.runtimes.context import Context
 from slickwatch.models.runtimes.frame_graph import FrameKind, frame_graph, frame_values, reference_values
 from tests.fakes import tensorrt as fake
 from tests.fakes.native import compiled
+from tests.models import scenes
 from tests.models.every_network import NETWORKS, briefly_trained
 
 BINDINGS = Path(sys.prefix, "gpu")
@@ -31,6 +34,7 @@ REAL = {"FLOAT", "FLOAT16"}
 OPERATORS = {
     **dict.fromkeys(
         [
+            "Abs",
             "Add",
             "ArgMax",
             "AveragePool",
@@ -38,12 +42,14 @@ OPERATORS = {
             "Conv",
             "Div",
             "Equal",
+            "Exp",
             "Gather",
             "Gemm",
             "Greater",
             "GreaterOrEqual",
             "Less",
             "LessOrEqual",
+            "Log",
             "LogSoftmax",
             "MatMul",
             "Max",
@@ -60,7 +66,7 @@ OPERATORS = {
             "Resize",
             "Softmax",
             "Sub",
-            "TopK",
+            "Tanh",
             "GlobalAveragePool",
         ],
         REAL,
@@ -86,11 +92,14 @@ def capture(flight):
 
 
 @pytest.mark.parametrize("half", [False, True])
-@pytest.mark.parametrize("name", ["demo", *NETWORKS])
+@pytest.mark.parametrize("name", ["demo", "released", *NETWORKS])
 def test_the_graph_that_tensorrt_gets_is_within_its_table_and_answers_like_the_cpu(capture, name, half):
     raw, white, dark = capture
-    with Classifier(name if name == "demo" else briefly_trained(name), white=white, dark=dark) as cpu:
-        expected, model = cpu.classify(raw), cpu.model
+    stored = {"demo": "demo", "released": Path(__file__).parents[1] / "stored/2/model.slick"}
+    with Classifier(stored.get(name) or briefly_trained(name), white=white, dark=dark) as cpu:
+        model, projector = cpu.model, cpu.projector_for(raw)
+        context = Context.of_cube(raw, projector, model.manifest.window)
+        expected = cpu.runtime.run(projector, raw, context)
     graph = frame_graph(model, FrameKind.of(raw), half)
     inferred = onnx.shape_inference.infer_shapes(onnx.load_model_from_string(graph), True, True, True).graph
     types = {v.name: v.type.tensor_type.elem_type for v in (*inferred.value_info, *inferred.input, *inferred.output)}
@@ -98,9 +107,9 @@ def test_the_graph_that_tensorrt_gets_is_within_its_table_and_answers_like_the_c
     for node in inferred.node:
         assert onnx.TensorProto.DataType.Name(types[node.input[0]]) in OPERATORS[node.op_type], node
     assert (onnx.TensorProto.FLOAT16 in types.values()) == half
-    projector = Projectors(model.stem, 1).for_cube(raw, cpu.radiometry)
-    inputs = frame_values(raw) | reference_values(projector, raw.data.shape)
-    labels, confidence, _ = onnxruntime.InferenceSession(graph).run(None, inputs)
+    inputs = frame_values(model, raw, context) | reference_values(model, projector, FrameKind.of(raw))
+    logits, *measured = onnxruntime.InferenceSession(graph).run(None, inputs)
+    labels, confidence, *_ = Decision(model.manifest, model.stem)(logits, Projection(np.zeros(0), *measured))
     assert len(np.unique(expected.labels)) >= 3
     assert np.array_equal(labels[:10] == 0, expected.labels[:10] == 0)
     assert ((labels == expected.labels) & (abs(confidence - expected.confidence) < 0.02)).mean() > (
@@ -170,6 +179,19 @@ def test_buffers_are_allocated_once_any_thread_may_call_and_new_references_need_
         assert (after.labels == cpu.classify(raw).labels).mean() > 0.98
     assert not np.array_equal(before.confidence, after.confidence)
     assert (driver.allocations_made(), len(fake.built)) == (allocations, 1)
+
+
+def test_tensorrt_takes_a_narrow_camera_and_a_flights_background(driver, on_gpu):
+    frames = [
+        scenes.in_bands(scenes.frame(scenes.slick_between(n, 1, 99), light=0.9**n, seed=n), np.linspace(450, 830, 30))
+        for n in range(0, 9)
+    ]
+    with Classifier("demo", backend="tensorrt-fp32") as gpu, Classifier("demo") as cpu:
+        ours, expected = ([*map(Flight(classifier).classify, frames)][-1] for classifier in (gpu, cpu))
+    assert expected.is_oil.mean() > 0.25
+    assert np.abs(ours.oil_probability - expected.oil_probability).max() < 1e-3
+    assert ours.colour == pytest.approx(expected.colour, abs=1e-5)
+    assert len(fake.built) == 1
 
 
 def test_an_engine_is_cached_and_rebuilt_when_damaged_refused_or_stale(on_gpu, capture, tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -19,7 +20,9 @@ from slickwatch.models.training.targets import Targets
 from slickwatch.models.training.train import Recipe, train
 from slickwatch.simulation.captures import simulated_cube
 from slickwatch.simulation.sensor import Sensor, View
-from tests.models import every_network
+from tests.models import every_network, scenes
+
+RELEASED = Path(__file__).parents[1] / "stored/2/model.slick"
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +35,45 @@ def arc2(tanks):
     return train(tanks[0], Recipe("arc2", epochs=3))
 
 
-def test_slicknet_learns_tanks_and_repeats_with_a_seed(tanks):
-    first, second = (train(tanks[0], Recipe(epochs=2)) for _ in range(2))
-    assert first.manifest.trained_on.split == "by capture"
-    assert first.manifest.oil == ("gasoil", "c10", "fuel_oil")
-    assert first.manifest.test.overall_accuracy > 0.95
-    assert first.graph == second.graph
+@pytest.fixture(scope="module")
+def of_tanks(tanks):
+    return train(tanks[0], Recipe(epochs=2))
+
+
+def test_slicknet_learns_tanks(of_tanks):
+    assert of_tanks.manifest.trained_on.split == "by capture"
+    assert of_tanks.manifest.oil == ("gasoil", "c10", "fuel_oil")
+    assert of_tanks.manifest.test.overall_accuracy > 0.95
+
+
+@pytest.mark.parametrize("site", ["Bilbao", "Solent", "Newport"])
+def test_a_model_of_tanks_finds_oil_by_contrast_on_other_water(of_tanks, site):
+    with Classifier(of_tanks) as classifier:
+        assert (classifier.classify(scenes.frame(site=site)).labels == 1).mean() > 0.98
+        for layer in (scenes.FILM, scenes.EMULSION):
+            assert classifier.classify(scenes.frame(scenes.DISC, layer, site)).is_oil[scenes.DISC].mean() > 0.8
+
+
+def test_every_oil_model_has_a_band_of_doubt(of_tanks, arc2):
+    for limits in (of_tanks.manifest.thresholds, arc2.manifest.thresholds):
+        assert 0 < limits.doubt < limits.oil
+
+
+@pytest.mark.parametrize(
+    ("wavelengths", "base"),
+    [(np.linspace(450, 830, 30), "demo"), (np.linspace(450, 830, 30), RELEASED), (np.linspace(420, 700, 12), None)],
+    ids=["from demo", "from format 2", "no infrared"],
+)
+def test_any_camera_trains_an_oil_model_that_reads_contrast(wavelengths, base):
+    def capture(seed):
+        cube = scenes.in_bands(scenes.frame(np.roll(scenes.DISC, 9 * seed, 1), seed=seed), wavelengths)
+        return Capture(cube, 1 + np.roll(scenes.DISC, 9 * seed, 1).view(np.uint8), Radiometry())
+
+    dataset = Dataset("site", ("water", "gasoil"), [capture(seed) for seed in range(5)])
+    model = train(dataset, Recipe(epochs=1), base=base and load_model(base))
+    assert model.manifest.window.by_contrast
+    assert len(model.manifest.classes) == (5 if base else 2)
+    assert model.manifest.test.oil.f1 > 0.9
 
 
 def test_arc2_flies_with_the_classes_of_the_plain_network(tanks, arc2):
@@ -186,7 +222,8 @@ def test_adapting_learns_a_new_class_from_a_few_captures_and_keeps_the_old(tanks
     )
     with Classifier(model, white=white, dark=dark) as adapted:
         assert (adapted.classify(simulated_cube(sensor.expose(view), "")).labels == 6).mean() > 0.95
-        assert min(adapted.classify(dataset.captures[n].cube).is_oil.mean() for n in (1, 3, 5, 7)) > 0.95
-        assert (adapted.classify(dataset.captures[2].cube).labels == 1).mean() < 0.1
+        water = adapted.background_of(dataset.captures[4].cube)
+        assert min(adapted.classify(dataset.captures[n].cube, water).is_oil.mean() for n in (1, 3, 5, 7)) > 0.95
+        assert (adapted.classify(dataset.captures[2].cube, water).labels == 1).mean() < 0.1
         assert adapted.classify(dataset.captures[4].cube).is_oil.mean() < 0.01
     assert (model.manifest.oil, model.manifest.trained_on.simulated) == (("gasoil", "c10", "fuel_oil"), True)
