@@ -83,7 +83,7 @@ def rows(setups: Setups, camera: Camera, scored: Iterable[Frame]) -> Iterator[li
     scorers = {choice: setups[choice.detector][choice.setup] for choice in scores}
     for frame in scored:
         image = Image(camera.reflectance(frame.cube))
-        maps = {scorer: scorer(image) for scorer in set(scorers.values())}
+        maps = {scorer: scorer(image) for scorer in dict.fromkeys(scorers.values())}
         for choice, own in scores.items():
             own.append(score_frame(frame, _class_map(maps[scorers[choice]] > choice.threshold)))
     for choice, own in scores.items():
