@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from . import materials, measured, oils
+from .constants import WATER_ABSORPTION_PER_M
 from .constants import WAVELENGTHS_NM as NM
 from .optics import WATER_MIRROR, log_uniform
 from .public_data import TRAINING_FILES, read_scans, usgs_kind, usgs_spectra, waters_with_skies
@@ -19,12 +20,13 @@ THICK_UM = 50.0
 """Where Bonn code 4 begins."""
 # The kind, how to draw its optics, the range of thickness at the middle of a slick in um, and its share of the pool.
 _OILS = (
-    (DIESEL, oils.gasoil, 0.3, 400, 0.30),
-    (LIGHT, oils.c10, 0.3, 200, 0.17),
-    (HEAVY, oils.fuel_oil, 0.5, 1000, 0.30),
-    (HEAVY, oils.emulsion, 20, 8000, 0.08),
-    (HEAVY, oils.measured_emulsion, 25, 8000, 0.08),
+    (DIESEL, oils.gasoil, 0.3, 400, 0.28),
+    (LIGHT, oils.c10, 0.3, 200, 0.14),
+    (HEAVY, oils.fuel_oil, 0.5, 1000, 0.29),
+    (HEAVY, oils.emulsion, 20, 8000, 0.06),
+    (HEAVY, oils.measured_emulsion, 25, 8000, 0.09),
 )
+"""The rest of the pool is single measured emulsions."""
 _MODELLED_MATERIALS = (
     materials.paint,
     materials.stone,
@@ -109,9 +111,13 @@ def _water(measurements: Measurements, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.75:
         body = _any_body(measurements, rng)
         sky = light.zenith if rng.random() < 0.35 else sky * log_uniform(rng, 0.6, 1.6) * _distortion(rng, 0.06)
-    if (chance := rng.random()) < 0.4:
+    if (chance := rng.random()) < 0.35:
         plume = _any_body(measurements, rng)
-    elif chance < 0.8:
+    elif chance < 0.55:
+        # A shoal: the bottom, seen down and up through shallow water.
+        bottom = _one_of((materials.stone, materials.soil, materials.algae), rng)(rng) * log_uniform(rng, 0.1, 0.6)
+        plume = body + bottom * np.exp(-2 * WATER_ABSORPTION_PER_M * log_uniform(rng, 0.05, 2))
+    elif chance < 0.85:
         plume = body + log_uniform(rng, 0.1, 1) * any_water(rng)
     else:
         plume = body * log_uniform(rng, 0.5, 2.5) * _distortion(rng, 0.25)

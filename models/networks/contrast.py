@@ -20,7 +20,7 @@ WATER, OIL, OTHER = SIDES = range(3)
 """Every class belongs to one side. The detector chooses the side, and the namer chooses the class within it."""
 WINDOW = Window(halo=224, multiple=32, contrast=True)
 _THICK = len(SIDES)
-_CELL = 4
+CELL = 4
 _WIDTH = 32
 _CELL_INPUTS = 3 * COMPONENTS
 # A film on bright water is a contrast of a few per cent, so small contrasts are magnified.
@@ -44,12 +44,11 @@ def _per_cell(*widths: int) -> nn.Sequential:
 
 
 def _enlarged(planes: Tensor, factor: int) -> Tensor:
-    return functional.interpolate(planes, scale_factor=factor, mode="bilinear")
+    return planes if factor == 1 else functional.interpolate(planes, scale_factor=factor, mode="bilinear")
 
 
-def _cell_inputs(contrast: Tensor, water: Tensor) -> Tensor:
+def _cell_inputs(cells: Tensor, water: Tensor) -> Tensor:
     """For each cell: its log ratio to the water, its faint difference from the water, and its own log spectrum."""
-    cells = functional.avg_pool2d(contrast, _CELL)
     water = water + CONTRAST_FLOOR / 2
     log_ratio = ((1 + cells) / (1 - cells)).log()
     faint = (cells * (_FAINT_GAIN * water / water.mean(1, keepdim=True))).tanh()
@@ -79,7 +78,7 @@ class Detector(nn.Module):
             if isinstance(layer, nn.Conv2d) and layer not in (self.head, self.oil_share):
                 nn.init.kaiming_normal_(layer.weight, a=0.5)
 
-    def forward(self, contrast: Tensor, cells: Tensor, oil_share: Tensor) -> Tensor:
+    def forward(self, contrast: Tensor, cells: Tensor, oil_share: Tensor, cell: int) -> Tensor:
         """What the head reads, for each pixel."""
         levels = [self.spectral(cells)]
         for down in self.down:
@@ -87,7 +86,7 @@ class Detector(nn.Module):
         planes = levels.pop() + self.oil_share(oil_share)
         for up in self.up:
             planes = up(levels.pop() + _enlarged(planes, 2))
-        return (self.own(contrast) + _enlarged(self.context(planes), _CELL)).relu()
+        return (self.own(contrast) + _enlarged(self.context(planes), cell)).relu()
 
 
 class ContrastNet(nn.Module):
@@ -97,6 +96,8 @@ class ContrastNet(nn.Module):
         """`sides` holds the side of each class."""
         super().__init__()
         self.sides = [*sides, OTHER]
+        self.cell = CELL
+        """Pixels along a cell's side. Training sets it to 1 for scenes that were made cell by cell."""
         self.detector = Detector()
         # Training on a crew's captures changes only these layers, so the detector cannot forget measured water.
         # They give a logit for each class, and a correction to each side.
@@ -111,8 +112,8 @@ class ContrastNet(nn.Module):
     def forward(self, features: Tensor, scene: Tensor) -> Tensor:
         """`scene` is the clean water's reflectance, then the share of the view that is expected to be oil."""
         contrast, scene = features.permute(0, 3, 1, 2), scene.permute(0, 3, 1, 2)
-        cells = _cell_inputs(contrast, scene[:, :COMPONENTS])
-        pixels, head = self.detector(contrast, cells, scene[:, COMPONENTS:]), self.detector.head
+        cells = _cell_inputs(functional.avg_pool2d(contrast, self.cell), scene[:, :COMPONENTS])
+        pixels, head = self.detector(contrast, cells, scene[:, COMPONENTS:], self.cell), self.detector.head
         rows = [*self.sides, _THICK]
         return functional.conv2d(pixels, head.weight[rows], head.get_parameter("bias")[rows]) + self._names(cells)
 
@@ -129,4 +130,4 @@ class ContrastNet(nn.Module):
         # The last row is for thickness.
         summing = functional.pad(torch.cat([identity, -identity, own_side], 1), (0, spare, 0, 1))
         names = functional.conv2d(torch.cat([terms, terms[:, :spare]], 1), summing[:, :, None, None])
-        return _enlarged(names, 2 * _CELL)
+        return _enlarged(names, 2 * self.cell)

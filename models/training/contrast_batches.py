@@ -19,7 +19,7 @@ from ..networks.contrast import WINDOW
 from ..runtimes.context import median_spectrum
 from .dataset import Capture
 from .examples import Crops, LabelledPixels
-from .random_fields import RandomFields, cover
+from .random_fields import RandomFields
 from .synthetic_scenes import SceneMaker
 from .targets import NOTHING, Targets
 from .water_tanks import water_tanks
@@ -60,9 +60,10 @@ class SyntheticBatches:
         self._codes = torch.tensor([targets.water, *targets.oils, other], device=device)
         self._targets, self._device = targets, device
 
-    def __call__(self, count: int, rows: int, columns: int) -> Batch:
-        """The sides are padded as they are in flight."""
-        random = RandomFields(count, rows, columns, self._device)
+    def __call__(self, count: int, rows: int, columns: int, step: int = 1) -> Batch:
+        """The sides are padded as they are in flight. With a step, only the means over cells of pixels are made."""
+        rows, columns, multiple = rows // step, columns // step, WINDOW.multiple // step
+        random = RandomFields(count, rows, columns, self._device, step)
         scenes = self._scenes(random)
         # Dead pixels, and whatever saturates. Flight gives them no contrast.
         unseen = random.texture(random.log_uniform(0.5, 40)) > random.uniform(0.8, 12)
@@ -70,7 +71,7 @@ class SyntheticBatches:
         contrast = contrast_with(scenes.water, scenes.reflectance) * ~unseen
         wanted = self._targets.with_thickness(self._codes[scenes.kinds], scenes.oil, scenes.thick)
         wanted = wanted.masked_fill(unseen, NOTHING)
-        padding = (0, -columns % WINDOW.multiple, 0, -rows % WINDOW.multiple)
+        padding = (0, -columns % multiple, 0, -rows % multiple)
         contrast = functional.pad(contrast.permute(0, 3, 1, 2), padding, "replicate").permute(0, 2, 3, 1)
         scene = torch.cat([scenes.water, scenes.oil_share], 3)
         return contrast, scene, functional.pad(wanted[..., 0], padding, value=NOTHING)
@@ -124,7 +125,7 @@ class CaptureBatches:
         contrast = _contrast_where_seen(water, reflectance)
         if (self.pixels.counts * self._targets.is_water[:-1]).any():
             around, around_water, around_wanted = self._cropped(self.pixels.draw(count, among=self._targets.is_water))
-            share = cover(random.shape(random.log_uniform(8, 30)), random.log_uniform(0.7, 4))
+            share = random.cover(random.shape(random.log_uniform(8, 30)), random.log_uniform(0.7, 4))
             share = torch.where(alone | random.chance(0.5), 1, share)
             contrast = _contrast_where_seen(around_water, around).lerp(contrast, share)
             wanted = torch.where(share[..., 0] > 0.5, wanted, around_wanted)

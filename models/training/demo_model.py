@@ -15,7 +15,7 @@ from ...simulation.optics import WATER_MIRROR
 from ...simulation.spectra_pool import Measurements
 from ..manifest import Provenance, Thresholds
 from ..model_file import Model
-from ..networks.contrast import WINDOW, ContrastNet
+from ..networks.contrast import CELL, WINDOW, ContrastNet
 from .contrast_batches import Batch, SyntheticBatches
 from .fit import Plan, Progress, fit, training_device
 from .packaging import Trained, manifest_for, packaged
@@ -32,14 +32,17 @@ THRESHOLDS = Thresholds(
 )
 STEPS_AN_EPOCH = 100
 # Small frames show many waters for their cost. Large ones teach the deepest layers, and are what flies.
-_SIDES = (64, 96, 96, 128, 128, 128, 192, 256, 320, 416)
+_SIDES = (64, 64, 96, 96, 128, 128, 128, 192, 256, 320, 416)
+# The network does most of its work on cells, and a scene made cell by cell costs a tenth as much. Scenes of whole
+# pixels teach it the rest. This is their share of the steps, at the start and at the end.
+_FINE_SHARES = (0.1, 0.6)
 _LEARNING_RATE = 5e-3
 _WEIGHT_DECAY = 0.01
 _SPECTRA_AN_EPOCH = 400
 
 
-def make_demo_model(data: Path, epochs: int, pixels: int, progress: Progress) -> Model:
-    """`pixels` is the size of a batch."""
+def make_demo_model(data: Path, epochs: int, values: int, progress: Progress) -> Model:
+    """`values` is the size of a batch, in pixels or in cells."""
     if not (data / "real_water").is_dir():
         raise SlickwatchError(f"{data} lacks the public data sets; docs/development.md lists them")
     rng, edges_nm, targets = np.random.default_rng(0), np.array(EDGES_NM), Targets(CLASSES, CLASSES[1:4])
@@ -47,14 +50,18 @@ def make_demo_model(data: Path, epochs: int, pixels: int, progress: Progress) ->
     pool_size = min(_SPECTRA_AN_EPOCH * epochs + 4000, 40_000)
     scenes = SyntheticBatches(edges_nm, targets, Measurements.read(data), pool_size, rng, training_device())
 
-    def draw(_: float) -> Batch:
-        side = int(rng.choice(_SIDES))
-        rows, columns = (side - rng.integers(WINDOW.multiple, size=2) * (rng.random() < 0.6)).tolist()
-        return scenes(math.ceil(pixels / side**2), rows, columns)
-
     network = ContrastNet(targets.sides)
+
+    def draw(done: float) -> Batch:
+        fine = rng.random() < np.interp(done, (0.8, 1), _FINE_SHARES)
+        side, step = int(rng.choice(_SIDES[:-2] if fine else _SIDES)), 1 if fine else CELL
+        rows, columns = (side - rng.integers(WINDOW.multiple, size=2) * (rng.random() < 0.6)).tolist()
+        network.cell = CELL // step
+        return scenes(math.ceil(values * (CELL if fine else step**2) / side**2), rows, columns, step)
+
     plan = Plan(epochs, STEPS_AN_EPOCH, _LEARNING_RATE, _WEIGHT_DECAY, patience=epochs)
     history = fit(network, plan, draw, [], targets, rng, progress)
+    network.cell = CELL
     stem = Stem.of_groups(groups_of("", WAVELENGTHS_NM, (), edges_nm), WAVELENGTHS_NM, edges_nm)
     trained_on = Provenance("measured waters with implanted oil", True, 0, "nothing held out", False, epochs, 0, None)
     waters = [measured.WATERS[site] + WATER_MIRROR * measured.SKIES[site] for site in measured.WATERS]

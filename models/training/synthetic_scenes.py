@@ -13,7 +13,7 @@ from ...calibration.band_groups import REQUIRED_NM
 from ...simulation.optics import WATER_MIRROR
 from ...simulation.spectra_pool import THICK_UM, THICKNESS_STEPS, SpectraPool
 from ...simulation.synthetic_spectra import OTHER, WATER
-from .random_fields import RandomFields, cover
+from .random_fields import RandomFields
 
 _WATER_SPECULAR = float(WATER_MIRROR.mean())
 _OILED_SHARE = 0.55
@@ -62,8 +62,8 @@ class SceneMaker:
         body, sky, ripples, glint = self._clean_water(random, ~plain)
         clean = body + _WATER_SPECULAR * (sky + ripples + glint)
         oiled, kinds, thick, only_contrast = self._slick(random, body, sky, ripples, glint, clean)
-        oiled, kinds = self._things(random, oiled, kinds, ~plain)
-        shade, offset = self._shading(random, ~plain), self._offset(random)
+        oiled, kinds, solid = self._things(random, oiled, kinds, ~plain)
+        shade, offset = self._shading(random, ~plain, solid), self._offset(random, clean)
         light = self._light(random)
         # Stray light carries a little of each band into all the others.
         stray = random.uniform(-0.02, 0.03).relu()
@@ -84,25 +84,27 @@ class SceneMaker:
         other_sky = torch.where(
             random.chance(0.5), self._pick(random, self._waters[:, 2]), random.log_uniform(0.1, 1.5)
         )
-        front = cover(random.shape(random.log_uniform(12, 200), 0.3), random.log_uniform(2, 120))
+        front = random.cover(random.shape(random.log_uniform(12, 200), 0.3), random.log_uniform(2, 120))
         body = body + (plume - body) * (front * (busy & random.chance(0.35)) * random.uniform(0.2, 1.3).clamp(max=1))
         body = body * (1 + random.texture(random.log_uniform(3, 150)) * random.uniform(-0.08, 0.1).relu())
 
         waves = random.texture(random.log_uniform(0.8, 9), 6) + random.white_noise() * random.uniform(-0.5, 1).relu()
         # Clouds and gusts change the reflection as much as a film does, but never at a sharp edge. Ripples break
         # up the edge of a cloud's image.
-        size, speckle = random.log_uniform(14, 300), random.uniform(-0.25, 0.5).relu()
+        size = torch.where(random.chance(0.5), random.log_uniform(12, 50), random.log_uniform(14, 300))
+        speckle = random.uniform(-0.4, 0.5).relu()
         smooth = random.texture(size) + random.uniform(-1.2, 0.6) + waves * speckle
         patch = torch.where(
-            random.chance(0.65),
+            random.chance(0.5),
             torch.sigmoid(smooth * (random.uniform(1, 2.5) + 12 * speckle * random.uniform(0, 1))),
-            cover(random.shape(size, broken=0, straight=0), 12 + size * random.uniform(0.3, 1.2)),
+            random.cover(random.shape(size, broken=0, straight=0), 11 + size * random.uniform(0.15, 1.2)),
         )
-        patch = patch * (busy & random.chance(0.6)) * random.uniform(0.1, 1.3).clamp(max=1)
+        patch = patch * random.chance(0.65) * random.uniform(0.3, 1.4).clamp(max=1)
         cause = random.uniform(0, 1)
-        changed_sky = torch.where(cause < 0.4, other_sky, sky * random.log_uniform(0.5, 3))
-        sky = sky * random.uniform(0.9, 1.35) + (changed_sky - sky) * (patch * (cause < 0.75))
-        glint = patch * (cause >= 0.75) * random.log_uniform(0.05, 2.5)
+        changed_sky = torch.where(cause < 0.15, other_sky, sky * random.log_uniform(0.6, 4))
+        changed_sky = torch.where(cause > 0.55, sky + other_sky * random.log_uniform(0.2, 2), changed_sky)
+        sky = sky * random.uniform(0.9, 1.35) + (changed_sky - sky) * (patch * (cause < 0.8))
+        glint = patch * (cause >= 0.8) * random.log_uniform(0.05, 2.5)
 
         ripples = (waves * random.uniform(-0.03, 0.38).relu()).clamp(min=-1)
         facets = torch.where(random.chance(0.5), waves, random.texture(random.log_uniform(0.7, 5), 3))
@@ -112,7 +114,7 @@ class SceneMaker:
         glint = glint * torch.where(random.chance(0.75), glitter, 1)
         glint = glint * torch.where(random.chance(0.5), sun / sun.mean(3, keepdim=True), 1)
 
-        shadow = cover(random.shape(random.log_uniform(6, 120), straight=0.5), random.log_uniform(1, 25))
+        shadow = random.cover(random.shape(random.log_uniform(6, 120), straight=0.5), random.log_uniform(1, 25))
         shadow = shadow * (busy & random.chance(0.3)) * random.uniform(0.4, 1.2).clamp(max=1)
         # Beside a hull or under a bridge, part of the sky is hidden too.
         hidden_sky = random.chance(0.2) * random.uniform(0, 0.7)
@@ -126,7 +128,7 @@ class SceneMaker:
         which, chance = random.places(len(self._oils)), random.uniform(0, 1)
         radius = torch.where(random.chance(0.5), random.log_uniform(12, 40), random.log_uniform(6, 260))
         depth = torch.where(chance < _FILLED_SHARE, 0.6 * radius + 30, random.shape(radius, straight=0.08))
-        share = cover(depth, random.log_uniform(0.7, 7)) * (chance < _OILED_SHARE)
+        share = random.cover(depth, random.log_uniform(0.7, 7)) * (chance < _OILED_SHARE)
         swirl = random.texture(random.log_uniform(6, 60)) * random.uniform(0, 0.25)
         inward = (depth / radius * random.log_uniform(1, 5)).clamp(max=1) + swirl
         step = (inward.clamp(0, 1) * (THICKNESS_STEPS - 1)).long()[..., 0]
@@ -139,37 +141,51 @@ class SceneMaker:
         only_contrast = (middle[..., 0, :].amin(3, True) > 0.15) & (middle[..., 1, :].amax(3, True) < 0.01)
         return clean + (oil - clean) * share, kinds, self._thick[which[:, None, None], step][..., None], only_contrast
 
-    def _things(self, random: RandomFields, scene: Tensor, kinds: Tensor, busy: Tensor) -> tuple[Tensor, Tensor]:
-        """First something large, such as land, a hull or a raft of weed. Then small debris."""
-        for probability, smallest, largest, broken in ((0.35, 8, 250, 0.15), (0.3, 1.5, 25, 0.5)):
+    def _things(self, random: RandomFields, scene: Tensor, kinds: Tensor, busy: Tensor) -> tuple[Tensor, ...]:
+        """First something large, such as land, a hull or a raft of weed. Then small debris.
+
+        The last result is the cover of the large thing, which casts a shadow.
+        """
+        covers = []
+        for probability, smallest, largest, broken in ((0.35, 8, 250, 0.15), (0.4, 1.5, 25, 0.4)):
             first, second, third = (self._pick(random, self._materials) for _ in range(3))
             pattern = random.texture(random.log_uniform(2, 60)) * (random.log_uniform(1, 12) * random.chance(0.6))
             material = first.lerp(second, (pattern - 1).clamp(0, 1)).lerp(third, (-pattern - 1).clamp(0, 1))
             material = material * (random.texture(random.log_uniform(1, 20)) * random.uniform(-0.1, 0.4).relu()).exp()
             depth = random.shape(random.log_uniform(smallest, largest), broken, straight=0.4)
-            share = cover(depth, random.log_uniform(0.5, 5)) * (busy & random.chance(probability))
+            share = random.cover(depth, random.log_uniform(0.5, 5)) * (busy & random.chance(probability))
             share = torch.where(busy & random.chance(0.015), 1, share)
             kinds = torch.where(share > 0.5, OTHER, kinds)
             scene = scene + (material - scene) * (share * random.uniform(0.3, 3).clamp(max=1))
-        return scene, kinds
+            covers.append(share)
+        return scene, kinds, covers[0]
 
-    def _shading(self, random: RandomFields, busy: Tensor) -> Tensor:
+    def _shading(self, random: RandomFields, busy: Tensor, solid: Tensor) -> Tensor:
         """What dims the surface and the body alike: a cloud's shadow, a lens, and waves that focus light."""
-        shadow = cover(random.shape(random.log_uniform(8, 200), straight=0.3), random.log_uniform(1, 80))
-        dimming = (busy & random.chance(0.17)) * random.uniform(0.1, 0.75)
+        shadow = random.cover(random.shape(random.log_uniform(8, 200), straight=0.3), random.log_uniform(1, 80))
+        shift = (torch.randint(-20, 21, (2,)) // random.step).tolist()
+        cast = (solid.roll(shift, (1, 2)) - solid).relu()
+        shadow = torch.maximum(shadow * (busy & random.chance(0.2)), cast * random.chance(0.6))
+        dimming = random.uniform(0.1, 1)
         tint = 1 + random.uniform(-0.2, 0.6).relu() * self._log_nm
         uneven = random.texture(random.log_uniform(100, 600)) * random.uniform(-0.06, 0.08).relu()
         uneven = uneven + random.texture(random.log_uniform(1, 8), 4) * random.uniform(-0.15, 0.1).relu()
-        return (1 - shadow * (dimming * tint).clamp(max=0.9)) * (1 + uneven)
+        return (1 - shadow * (dimming * tint).clamp(max=0.97)) * (1 + uneven)
 
     def _light(self, random: RandomFields) -> Tensor:
         """The change since the white that is left uncorrected. In a single cube that is all of it."""
         amount = torch.where(random.chance(0.3), 1, 0.15)
         return ((random.log_uniform(0.28, 3.3).log() + random.normal(0.35) * self._log_nm) * amount).exp()
 
-    def _offset(self, random: RandomFields) -> Tensor:
-        """Dark drift and stray light, which are worst where the sensor is weak."""
-        return random.chance(0.5) * (random.normal(0.0008) + 0.0003) * (1 + random.uniform(0, 20) * self._log_nm**2)
+    def _offset(self, random: RandomFields, clean: Tensor) -> Tensor:
+        """Dark drift and stray light, which are worst where the sensor is weak, or too much taken off for the air."""
+        drift = (random.normal(0.0008) + 0.0003) * (1 + random.uniform(0, 20) * self._log_nm**2)
+        air = (
+            clean[:, :1, :1].mean(3, keepdim=True)
+            * random.uniform(0, 0.2)
+            * (-random.uniform(0, 3) * self._log_nm).exp()
+        )
+        return random.chance(0.5) * drift - random.chance(0.12) * air
 
     def _noisy(self, random: RandomFields, reflectance: Tensor) -> Tensor:
         outer = (self._nm < REQUIRED_NM[0]) | (self._nm > REQUIRED_NM[1])
@@ -196,8 +212,10 @@ class SceneMaker:
 
     def _bands_present(self, random: RandomFields) -> Tensor:
         """A factor for each band: 0 outside a narrower camera's range, and now and then wrong at its ends."""
-        first_nm = torch.where(random.chance(0.5), 0, random.uniform(380, 480).clamp(max=REQUIRED_NM[0]))
-        last_nm = torch.where(random.chance(0.7), torch.inf, REQUIRED_NM[1])
+        narrowest = random.chance(0.22)
+        first_nm = torch.where(random.chance(0.65), 0, random.uniform(380, 460).clamp(max=REQUIRED_NM[0]))
+        first_nm = torch.where(narrowest, REQUIRED_NM[0], first_nm)
+        last_nm = torch.where(narrowest | random.chance(0.12), REQUIRED_NM[1], torch.inf)
         outer = (self._nm < REQUIRED_NM[0]) | (self._nm > REQUIRED_NM[1])
         wrong = (random.normal(0.6, len(self._nm)) * outer * random.chance(0.15)).exp()
         return ((first_nm < self._nm) & (self._nm < last_nm)) * wrong

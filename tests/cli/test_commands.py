@@ -65,7 +65,9 @@ def test_calibrating_first_gives_the_same_map_and_georeferencing_carries_through
         "model_trained_on_simulation"
     ]
     with rasterio.open(tmp_path / "a.tif") as first, rasterio.open(tmp_path / "b.tif") as second:
-        assert (first.read() == second.read()).mean() > 0.9999
+        # Reflectance no longer says which of its missing pixels were saturated, so no bright patch is shown.
+        measured = np.isfinite(result).all(axis=2)
+        assert (first.read(1) == second.read(1))[measured].mean() > 0.9999
         assert json.loads(second.tags()["CLASS_NAMES"])["1"] == "water"
         assert second.colormap(1)[1][:3] == (20, 95, 165)
         assert (second.crs.to_epsg(), second.transform.c) == (32631, 590000)
