@@ -19,8 +19,8 @@ def cpu_runtime(model: Model) -> TiledRuntime:
 def session_options(shape: Sequence[int], threads: int = 1) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    # Between runs, its threads must leave the cores to ours.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Threads that spin take the cores from ours, and from the recorder and the link.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 4
     for axis, size in zip(("batch", "rows", "columns"), shape):
         options.add_free_dimension_override_by_name(axis, size)

@@ -16,16 +16,19 @@ FILM = Oil(constants.DIESEL_INDEX, constants.DIESEL_ABSORPTION_PER_M).layer(np.a
 EMULSION = np.array([0 * NM, measured.EMULSIONS[60, 1850], 1.7 * WATER_MIRROR])
 DISC = np.hypot(*(np.indices((SIDE, SIDE)) - 60)) < 23
 NOWHERE, EVERYWHERE = np.zeros((SIDE, SIDE), bool), np.ones((SIDE, SIDE), bool)
+_NOISE = 0.0013 * np.random.default_rng(0).standard_normal((SIDE, SIDE, len(NM)), np.float32)
 
 
-def frame(oil=NOWHERE, layer=FILM, site="Korea Strait", light=1.0, seed=0, sky_factor=1.0, water=None):
+def frame(oil=NOWHERE, layer=FILM, site="Korea Strait", light=1.0, seed=0, sky_factor=1.0, plume=0.0):
     rng, shape = np.random.default_rng(seed), oil.shape
     ripples = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), 1.5)
-    sky = (sky_factor * (1 + 0.15 * ripples / max(ripples.std(), 0.1)))[..., None] * measured.SKIES[site]
-    body, (through, own, mirror) = measured.WATERS[site] if water is None else water, layer
-    reflectance = np.where(oil[..., None], body * through + own + mirror * sky, body + WATER_MIRROR * sky)
-    noise = 0.0013 * rng.standard_normal(reflectance.shape, np.float32)
-    return Cube((reflectance * light + noise).astype(np.float32), NM, scale=1)
+    waves = sky_factor * (1 + 0.15 * ripples / ripples.std())
+    body, (through, own, mirror) = measured.WATERS[site], layer
+    sky, plume = measured.SKIES[site], np.broadcast_to(plume, shape)
+    weights = np.stack([~oil, ~oil * plume, ~oil * waves, oil, oil * waves], axis=2, dtype=np.float32)
+    spectra = light * np.array([body, body, WATER_MIRROR * sky, body * through + own, mirror * sky])
+    noise = np.roll(_NOISE, rng.integers(_NOISE.size))
+    return Cube(weights @ spectra.astype(np.float32) + noise, NM, scale=1)
 
 
 def in_bands(cube, wavelengths_nm):

@@ -170,9 +170,11 @@ def test_a_model_is_saved_as_it_was_loaded(tmp_path):
 
 
 def test_a_model_that_gives_other_answers_is_refused():
-    model = load_model("demo")
+    model, released = load_model("demo"), load_model(RELEASED)
     with pytest.raises(SlickwatchError, match="known-answer"):
-        Classifier(replace(model, stem=replace(model.stem, basis=model.stem.basis[:, ::-1])))
+        Classifier(replace(model, sample=replace(model.sample, reflectance=model.sample.reflectance[:, :, ::-1])))
+    with pytest.raises(SlickwatchError, match="known-answer"):
+        Classifier(replace(released, stem=replace(released.stem, basis=released.stem.basis[:, ::-1])))
 
 
 def test_a_newer_model_is_refused_clearly(tmp_path):

@@ -8,7 +8,6 @@ import pytest
 from slickwatch.core.class_map import Reason
 from slickwatch.models import Classifier, Flight
 from slickwatch.models.flight import light_level
-from slickwatch.simulation import measured
 from slickwatch.simulation.constants import WAVELENGTHS_NM as NM
 from tests.models.scenes import DISC, frame, pose, slick_between
 
@@ -47,8 +46,8 @@ def test_a_film_wider_than_the_frame_stays_oil_under_a_cloud_and_the_water_after
 
 def test_flying_into_other_water_is_no_change_of_light(demo):
     def plume(number):
-        share = np.clip((6 * number - np.arange(128)) / 200, 0, 1)[:, None, None]
-        return frame(water=measured.WATERS["Korea Strait"] * (1 + 2 * share), seed=number)
+        share = np.clip((6 * number - np.arange(128)) / 200, 0, 1)[:, None]
+        return frame(plume=2 * share, seed=number)
 
     last = flown(demo, map(plume, range(0, 60)))[-1]
     assert light_level(last.background) == pytest.approx(1, abs=0.15)
