@@ -1,7 +1,6 @@
 """The demo model on spectra that USGS measured, under a simulated sky and through the simulated sensor."""
 
 import os
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,11 +19,6 @@ DATA = Path(os.environ.get("SLICKWATCH_DATA", Path(__file__).parents[2] / "share
 SKIES = range(5)
 _SHAPE = (16, 16)
 ANSWERS = ("oil", "water", "other", "unknown", "unseen")
-
-
-def held_out(name: str) -> bool:
-    """Half of the other materials were never looked at while the simulator was made."""
-    return usgs_kind(name) == "other" and zlib.crc32(name.encode()) % 2 == 1
 
 
 def answers(model: str, folder: Path) -> Iterator[tuple[str, Counter[str]]]:
@@ -49,7 +43,7 @@ def measure() -> list[str]:
         return ["Measured spectra: the public data sets are absent."]
     totals: dict[str, Counter[str]] = {}
     for name, called in answers("demo", DATA / "usgs"):
-        group = "other, never looked at" if held_out(name) else usgs_kind(name)
+        group = usgs_kind(name)
         totals[group] = totals.get(group, Counter()) + called
     return [
         f"| Measured spectra, each under {len(SKIES)} skies | Spectra | {' | '.join(ANSWERS)} |",

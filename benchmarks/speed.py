@@ -7,7 +7,7 @@ import numpy as np
 import spectral
 
 from slickwatch.calibration.radiometry import Radiometry
-from slickwatch.models import Classifier
+from slickwatch.models import Classifier, Flight
 from slickwatch.models.training.dataset import Capture, Dataset
 from slickwatch.models.training.train import Recipe, train
 from slickwatch.simulation.canvas import SHAPE
@@ -51,12 +51,14 @@ def measure() -> list[str]:
     plain, calibrate = PlainArc(arc2_model.weights), NumpyCalibration(white.data, dark.data)
     standardise = NumpyCalibration(white.data, dark.data, plain.centre, plain.spread)
     library = np.array([calibrate(frame.data).mean(axis=(0, 1)) for frame in frames])
+    flight = Flight(slicknet)
     ms = median_ms(
         {
             "paper": lambda n: patch_classes(plain, standardise(frames[n % 4].data)),
             "angles": lambda n: spectral.spectral_angles(calibrate(frames[n % 4].data), library).argmin(axis=2),
             "arc2": lambda n: arc2.classify(frames[n % 4]),
             "slicknet": lambda n: slicknet.classify(frames[n % 4]),
+            "flight": lambda n: flight.classify(frames[n % 4], truths[8 + n % 4].pose),
         }
     )
     same = unknown = 0
@@ -75,6 +77,7 @@ def measure() -> list[str]:
         f"| NumPy calibration and Spectral Python's angles | {angles:.1f} | | |",
         f"| Slickwatch, the same Arc2 weights | {ms['arc2']:.1f} | {paper / ms['arc2']:.1f}x | |",
         f"| Slickwatch, slicknet | {ours:.1f} | {paper / ours:.0f}x | {angles / ours:.1f}x |",
+        f"| The same in flight | {ms['flight']:.1f} | {paper / ms['flight']:.0f}x | {angles / ms['flight']:.1f}x |",
         "",
         f"Of {81 * len(frames)} patches, the two forms of Arc2 agree on {same}; ours calls {unknown} unknown.",
     ]

@@ -19,6 +19,7 @@ from slickwatch.models.training.dataset import Capture, DataSource
 from slickwatch.models.training.export import to_onnx
 from slickwatch.models.training.scores import score
 from slickwatch.models.training.train import Recipe, train
+from slickwatch.models.training.water_tanks import water_tanks
 from slickwatch.simulation.canvas import SHAPE
 from slickwatch.simulation.captures import references_of, simulated_cube, write_flight
 from slickwatch.simulation.layout import CLASSES, Thing
@@ -57,16 +58,17 @@ def _forms() -> Iterator[str]:
 
 def other_days(model: Model, seeds: range) -> float:
     """The share of pixels called wrongly in a capture of each tank on each day."""
-
-    def captures() -> Iterator[Capture]:
-        for seed in seeds:
-            world, sensor = World("tanks", seed), Sensor(seed, (180, 180))
-            radiometry = Radiometry.of(*references_of(sensor))
-            for truth in map(world.frame, range(4)):
-                yield Capture(simulated_cube(sensor.expose(truth.view), "tank"), truth.labels[:180, :180], radiometry)
-
+    captures = []
+    for seed in seeds:
+        world, sensor = World("tanks", seed), Sensor(seed, (180, 180))
+        radiometry = Radiometry.of(*references_of(sensor))
+        # The fifth capture is the tank of water again, for the first to be compared with.
+        for truth in map(world.frame, range(5)):
+            cube = simulated_cube(sensor.expose(truth.view), "tank")
+            captures.append(Capture(cube, truth.labels[:180, :180], radiometry))
+    scored = [capture for number, capture in enumerate(captures) if number % 5 < 4]
     with Classifier(model) as classifier:
-        return 1 - score(classifier, captures(), CLASSES[:4]).overall_accuracy  # pyright: ignore
+        return 1 - score(classifier, scored, CLASSES[:4], water_tanks(captures, CLASSES)).overall_accuracy
 
 
 class _OnlyHullsAndQuays(World):
