@@ -51,6 +51,7 @@ class Judge:
         if frame.after_seek:
             self._flight.restart()
         if isinstance(cube, str):
+            self._flight.skip()
             return Judged(frame.recorded) if frame.recorded else self._unseen(stamp, cube, "camera")
         part: Part = "camera"
         try:
@@ -65,6 +66,7 @@ class Judge:
         except BackendError:
             raise
         except SlickwatchError as error:
+            self._flight.skip()
             return self._unseen(stamp, str(error), part)
         classify_ms, identity = 1000 * (time.perf_counter() - started_s), references.id if references else ""
         release(cube)
@@ -87,7 +89,7 @@ class Judge:
         # A new exposure brings another dark, but leaves reflectance as it was. A new white starts the light anew.
         if (white := references and references.digests["white"]) != self._white:
             self._white = white
-            self._flight.restart()
+            self._flight.new_white()
         return self._flight.classify(cube, stamp.pose)
 
     def _references_for(self, cube: Cube, frame: Frame) -> ReferenceSet | None:

@@ -57,6 +57,8 @@ class Classifier:
         if not self.by_contrast:
             return self._run(cube, projector, Context.of_cube(cube, projector, self.model.manifest.window))
         if background:
+            if any(background.water) and not np.array(background.water)[projector.stem.present].all():
+                raise SlickwatchError(f"the clean water lacks bands that {cube.name} has; take both with one camera")
             return self._against(background, cube, projector)
         # The median pixel is usually water. Where it is land or oil, the first map shows which pixels are.
         sample = projector.sample(cube)

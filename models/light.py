@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from ..calibration.kernel import CONTRAST_FLOOR
-
 _CELL = 3
 """Samples along a cell's side. Cells average out ripples and noise."""
 _MIN_CELLS = 8
@@ -11,8 +9,14 @@ _MIN_CELLS = 8
 _MAX_SCATTER = 0.3
 # Daylight changes smoothly with wavelength. A change that is further than this from smooth is other water.
 _MAX_ROUGHNESS = 0.12
+# Keeps a band that is nearly black from giving a wild ratio.
+_FLOOR = 1e-4
 _TYPICAL_DEVIATIONS = 3.5
 """Cells within this many median deviations of the median count. The rest hold an edge that has moved."""
+
+
+def log_ratio(now: np.ndarray, before: np.ndarray) -> np.ndarray:
+    return np.log((now + _FLOOR) / (before + _FLOOR))
 
 
 def log_change(before: np.ndarray, now: np.ndarray, present: np.ndarray) -> np.ndarray | None:
@@ -33,15 +37,14 @@ def log_change(before: np.ndarray, now: np.ndarray, present: np.ndarray) -> np.n
     usable = 2 * counts[..., 0] > _CELL**2
     if usable.sum() < _MIN_CELLS:
         return None
-    # The floor keeps a band that is nearly black from giving a wild ratio.
-    old, new = (np.maximum(cells(image)[usable] / counts[usable], 0) + CONTRAST_FLOOR / 20 for image in (before, now))
-    changes = np.log(new.sum(axis=1) / old.sum(axis=1))
+    old, new = (np.maximum(cells(image)[usable] / counts[usable], 0) + _FLOOR for image in (before, now))
+    changes = np.log((new @ present) / (old @ present))
     deviations = np.abs(changes - np.median(changes))
     if (scatter := np.median(deviations)) > _MAX_SCATTER:
         return None
     # Each cell counts alike, so that a bright hull does not outweigh the water.
     weights = (deviations <= _TYPICAL_DEVIATIONS * scatter) / (old + new).sum(axis=1)
-    change = np.log((weights @ new) / (weights @ old))
+    change = np.log((weights @ new) / (weights @ old)) * present
     roughness = (change - smoothed(change, present))[present].std()
     return change if roughness <= _MAX_ROUGHNESS else None
 

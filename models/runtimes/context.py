@@ -42,8 +42,9 @@ class Context:
 
 
 def median_spectrum(sample: np.ndarray) -> tuple[float, ...]:
-    """Of the pixels that were seen, or zero if none was."""
+    """Of the pixels that were seen, or zero if none was. It is zero too in a band that the camera lacks."""
     pixels = sample[~np.isnan(sample[..., 0])]
     if not len(pixels):
         return (0.0,) * sample.shape[-1]
-    return tuple(np.sort(pixels.T.copy(), axis=1)[:, len(pixels) // 2].clip(0, MAX_VALUE).tolist())
+    bands = np.sort(pixels.T.copy(), axis=1)
+    return tuple((bands[:, len(pixels) // 2].clip(_DARKEST_WATER, MAX_VALUE) * bands[:, [0, -1]].any(axis=1)).tolist())

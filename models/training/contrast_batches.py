@@ -12,6 +12,7 @@ from ...calibration.band_groups import averaging, groups_of
 from ...calibration.kernel import CONTRAST_FLOOR
 from ...calibration.projector import Projectors
 from ...calibration.stem import COMPONENTS, Stem
+from ...core import SlickwatchError
 from ...simulation.constants import WAVELENGTHS_NM
 from ...simulation.spectra_pool import Measurements, draw_pool
 from ..classifier import TANK_OIL_SHARE
@@ -94,13 +95,26 @@ class CaptureBatches:
         projectors, tanks = Projectors(stem, kept=64), water_tanks([*others, *captures], targets.classes)
 
         @cache
-        def water_in(capture: Capture) -> tuple[float, ...]:
+        def water_in(capture: Capture) -> tuple[float, ...] | None:
+            """None where oil fills the capture. Its own median would teach that no contrast is oil."""
             projector = projectors.for_cube(capture.cube, capture.radiometry)
             sample, labels = projector.sample(capture.cube), capture.labels[projector.sampled]
-            water = np.append(False, targets.is_water)[labels]
-            return median_spectrum(sample[water] if water.any() else sample)
+            if (water := np.append(False, targets.is_water)[labels]).any():
+                return median_spectrum(sample[water])
+            return None if np.append(False, targets.is_oil)[labels].mean() > 0.5 else median_spectrum(sample)
 
-        self._waters = torch.tensor([water_in(tanks.get(capture.cube, capture)) for capture in captures])
+        def water_for(capture: Capture) -> tuple[float, ...]:
+            if (own := water_in(tanks.get(capture.cube, capture))) is not None:
+                return own
+            if not len(wet):
+                raise SlickwatchError(
+                    f"oil fills {capture.cube.name} and no capture shows clean water to compare it with; add some"
+                )
+            return water_in(every[wet[np.abs(wet - every.index(capture)).argmin()]]) or ()
+
+        every = [*others, *captures]
+        wet = np.flatnonzero([np.append(False, targets.is_water)[c.labels[::4, ::4]].mean() > 0.1 for c in every])
+        self._waters = torch.tensor([water_for(capture) for capture in captures])
         self._is_tank = torch.tensor([capture.cube in tanks for capture in captures])
 
     def _cropped(self, places: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:

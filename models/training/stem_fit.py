@@ -135,6 +135,13 @@ def fit_grouped_stem(
     places = LabelledPixels(captures, classes, rng).draw(_GROUPED_STEM_PIXELS)
     spectra, _, bad_bands = sample_spectra(captures, places)
     cube, (usable, nm) = captures[0].cube, usable_bands(captures, spectra, bad_bands, recipe.range_nm, recipe.wishes)
+    if (dead := np.flatnonzero(np.isnan(spectra).all(axis=0))).size and nm is not None:
+        # The model groups any camera's bands by their wavelengths, so it could not leave these out in flight.
+        used = [band for band in dead.tolist() if band not in bad_bands and EDGES_NM[0] <= nm[band] < EDGES_NM[-1]]
+        if used and len(dead) < cube.bands and not (recipe.range_nm or recipe.wishes.bands):
+            raise SlickwatchError(
+                f"band {used[0] + 1} ({nm[used[0]]:g} nm) of {cube.name} holds no data; mark it bad in the header"
+            )
     if parent:
         stem, matrix = fitted_stem(parent.stem, cube, captures[0].radiometry.calibration_for(cube))
     else:

@@ -87,6 +87,8 @@ def test_a_clear_film_that_fills_a_cube_needs_clean_water_to_be_compared_with(de
     assert (demo.classify(frame(seed=2), clean).labels == 1).mean() > 0.95
     # Earlier cubes change nothing, so the stated limit holds: alone, it is water under a brighter sky.
     assert demo.classify(film).is_oil.mean() < 0.05
+    with pytest.raises(SlickwatchError, match="lacks bands"):
+        demo.classify(film, demo.background_of(in_bands(frame(), np.linspace(450, 830, 30))))
     with pytest.raises(SlickwatchError, match="no usable pixel"):
         demo.background_of(replace(film, data=film.data * np.nan))
 

@@ -9,7 +9,7 @@ from slickwatch.core.class_map import Reason
 from slickwatch.models import Classifier, Flight
 from slickwatch.models.flight import light_level
 from slickwatch.simulation.constants import WAVELENGTHS_NM as NM
-from tests.models.scenes import DISC, frame, pose, slick_between
+from tests.models.scenes import DISC, EVERYWHERE, frame, pose, slick_between
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +75,33 @@ def test_a_frames_background_alone_gives_its_map(demo):
     frames = [frame(slick_between(number, 1, 99), light=0.97**number, seed=number) for number in range(8)]
     for cube, class_map in zip(frames, flown(demo, frames)):
         assert np.array_equal(demo.classify(cube, class_map.background).oil_probability, class_map.oil_probability)
+
+
+def flat(level):
+    return replace(frame(), data=np.full_like(frame().data, level))
+
+
+@pytest.mark.parametrize("placed", [True, False])
+def test_an_edge_that_passes_in_a_gap_is_not_taken_for_light(demo, placed):
+    gap = [flat(np.nan)] * 24
+    clean, film = ([frame(*oil, seed=n) for n in range(3)] for oil in ((), (EVERYWHERE,)))
+    maps = flown(demo, [*clean, *gap, *film, *gap, *clean], placed)
+    assert (maps[29].labels == 1).mean() < 0.05
+    assert (maps[-1].labels == 1).mean() > 0.99
+
+
+def test_the_panel_and_the_quay_before_take_off_are_no_change_of_light(demo):
+    last = flown(demo, [flat(0.95), flat(0.22), flat(0.1), frame(), frame(seed=1)], False)[-1]
+    assert light_level(last.background) == pytest.approx(1, abs=0.05)
+    assert (last.labels == 1).mean() > 0.99
+
+
+def test_light_that_returns_during_a_gap_is_trusted_again(demo):
+    dimming = [frame(site="Newport", light=light, seed=n) for n, light in enumerate((1, 0.5, 0.2))]
+    maps = flown(demo, [*dimming, flat(np.nan), frame(site="Bilbao")], False)
+    assert [class_map.background.trusted for class_map in maps[2::2]] == [False, True]
+
+
+def test_a_slick_outlasts_the_loss_of_an_outer_band(demo):
+    frames = [frame(slick_between(number, 1, 99), seed=number) for number in range(26)]
+    assert flown(demo, [*frames[:-1], replace(frames[-1], bad_bands=tuple(range(12)))])[-1].is_oil.mean() > 0.95

@@ -18,6 +18,7 @@ from slickwatch.models.training.scores import from_confusion
 from slickwatch.models.training.splits import honest_split
 from slickwatch.models.training.targets import Targets
 from slickwatch.models.training.train import Recipe, train
+from slickwatch.models.training.water_tanks import water_tanks
 from slickwatch.simulation.captures import simulated_cube
 from slickwatch.simulation.sensor import Sensor, View
 from tests.models import every_network, scenes
@@ -74,6 +75,25 @@ def test_any_camera_trains_an_oil_model_that_reads_contrast(wavelengths, base):
     assert model.manifest.window.by_contrast
     assert len(model.manifest.classes) == (5 if base else 2)
     assert model.manifest.test.oil.f1 > 0.9
+
+
+def test_oil_with_no_water_to_compare_it_with_or_a_dead_band_is_refused():
+    film = Capture(scenes.frame(scenes.EVERYWHERE), np.ones((128, 128), np.uint8), Radiometry())
+    with pytest.raises(SlickwatchError, match="no capture shows clean water"):
+        train(Dataset("", ("gasoil",), [film]), Recipe(test_share=0), base=load_model("demo"))
+    film.cube.data[:, :, 13] = np.nan
+    with pytest.raises(SlickwatchError, match=r"band 14 \(402 nm\)"):
+        train(Dataset("", ("gasoil",), [film]), Recipe(test_share=0), base=load_model("demo"))
+
+
+def test_each_tank_is_compared_with_the_water_of_its_own_day():
+    names, radiometry = [f"{tank}/day{day}" for tank in ("oil", "water") for day in range(3)], Radiometry()
+    captures = [
+        Capture(Cube(np.ones((1, 1, 1)), name=name), np.full((1, 1), 1 + ("water" in name)), radiometry)
+        for name in names
+    ]
+    tanks = water_tanks(captures, ("oil", "water"))
+    assert [tanks[capture.cube].cube.name for capture in captures[:3]] == names[3:]
 
 
 def test_arc2_flies_with_the_classes_of_the_plain_network(tanks, arc2):
