@@ -192,9 +192,11 @@ def sweep(
     )
 
 
-def remake_demo_model(data: Path, output: Output, epochs: int = 200, batch: int = 24_000) -> None:
+def remake_demo_model(
+    data: Path, output: Output, epochs: int = 180, batch: int = 24_000, start: str | None = None
+) -> None:
     """Train the bundled model on the public data sets."""
-    from ..models.model_file import save_model
+    from ..models.model_file import load_model, save_model
     from ..models.training.demo_model import make_demo_model
 
-    save_model(output, make_demo_model(data, epochs, batch, _progress))
+    save_model(output, make_demo_model(data, epochs, batch, _progress, load_model(start) if start else None))

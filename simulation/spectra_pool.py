@@ -98,6 +98,9 @@ def _any_body(measurements: Measurements, rng: np.random.Generator) -> np.ndarra
         body = _one_of(_one_of(measurements.waters, rng), rng)[0] * log_uniform(rng, 0.4, 2.5)
     else:
         body = milky_water(rng) if chance < 0.39 else any_water(rng)
+    if rng.random() < 0.12:
+        # Peat stains some lakes and rivers nearly black, like a dark oil.
+        return body * np.exp(-log_uniform(rng, 0.5, 6) * np.exp(-(NM - 440) / 130)) * log_uniform(rng, 0.1, 1)
     if rng.random() < 0.15:
         # A bloom near the surface, or the light of nearby land scattered into the view.
         body = body + log_uniform(rng, 0.003, 0.08) * materials.algae(rng)
@@ -113,10 +116,10 @@ def _water(measurements: Measurements, rng: np.random.Generator) -> np.ndarray:
         sky = light.zenith if rng.random() < 0.35 else sky * log_uniform(rng, 0.6, 1.6) * _distortion(rng, 0.06)
     if (chance := rng.random()) < 0.35:
         plume = _any_body(measurements, rng)
-    elif chance < 0.55:
+    elif chance < 0.6:
         # A shoal: the bottom, seen down and up through shallow water.
-        bottom = _one_of((materials.stone, materials.soil, materials.algae), rng)(rng) * log_uniform(rng, 0.1, 0.6)
-        plume = body + bottom * np.exp(-2 * WATER_ABSORPTION_PER_M * log_uniform(rng, 0.05, 2))
+        bottom = _one_of((materials.stone, materials.soil, materials.algae), rng)(rng) * log_uniform(rng, 0.04, 0.6)
+        plume = body + bottom * np.exp(-2 * WATER_ABSORPTION_PER_M * log_uniform(rng, 0.02, 2))
     elif chance < 0.85:
         plume = body + log_uniform(rng, 0.1, 1) * any_water(rng)
     else:

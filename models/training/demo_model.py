@@ -15,6 +15,7 @@ from ...simulation.optics import WATER_MIRROR
 from ...simulation.spectra_pool import Measurements
 from ..manifest import Provenance, Thresholds
 from ..model_file import Model
+from ..networks import restored
 from ..networks.contrast import CELL, WINDOW, ContrastNet
 from .contrast_batches import Batch, SyntheticBatches
 from .fit import Plan, Progress, fit, training_device
@@ -32,7 +33,7 @@ THRESHOLDS = Thresholds(
 )
 STEPS_AN_EPOCH = 100
 # Small frames show many waters for their cost. Large ones teach the deepest layers, and are what flies.
-_SIDES = (64, 64, 96, 96, 128, 128, 128, 192, 256, 320, 416)
+_SIDES = (64, 96, 96, 128, 128, 128, 192, 256, 256, 320, 416)
 # The network does most of its work on cells, and a scene made cell by cell costs a tenth as much. Scenes of whole
 # pixels teach it the rest. This is their share of the steps, at the start and at the end.
 _FINE_SHARES = (0.1, 0.6)
@@ -41,16 +42,19 @@ _WEIGHT_DECAY = 0.01
 _SPECTRA_AN_EPOCH = 400
 
 
-def make_demo_model(data: Path, epochs: int, values: int, progress: Progress) -> Model:
-    """`values` is the size of a batch, in pixels or in cells."""
+def make_demo_model(data: Path, epochs: int, values: int, progress: Progress, start: Model | None = None) -> Model:
+    """`values` is the size of a batch, in pixels or in cells. With `start`, that model is trained further."""
     if not (data / "real_water").is_dir():
         raise SlickwatchError(f"{data} lacks the public data sets; docs/development.md lists them")
-    rng, edges_nm, targets = np.random.default_rng(0), np.array(EDGES_NM), Targets(CLASSES, CLASSES[1:4])
-    torch.manual_seed(0)
+    seed, before = (start.manifest.trained_on.seed + 1, start.manifest.history) if start else (0, ())
+    rng, edges_nm, targets = np.random.default_rng(seed), np.array(EDGES_NM), Targets(CLASSES, CLASSES[1:4])
+    torch.manual_seed(seed)
     pool_size = min(_SPECTRA_AN_EPOCH * epochs + 4000, 40_000)
     scenes = SyntheticBatches(edges_nm, targets, Measurements.read(data), pool_size, rng, training_device())
 
     network = ContrastNet(targets.sides)
+    if start:
+        network.load_state_dict(restored(start).state_dict())
 
     def draw(done: float) -> Batch:
         fine = rng.random() < np.interp(done, (0.8, 1), _FINE_SHARES)
@@ -59,11 +63,13 @@ def make_demo_model(data: Path, epochs: int, values: int, progress: Progress) ->
         network.cell = CELL // step
         return scenes(math.ceil(values * (CELL if fine else step**2) / side**2), rows, columns, step)
 
-    plan = Plan(epochs, STEPS_AN_EPOCH, _LEARNING_RATE, _WEIGHT_DECAY, patience=epochs)
-    history = fit(network, plan, draw, [], targets, rng, progress)
+    plan = Plan(epochs, STEPS_AN_EPOCH, _LEARNING_RATE / (2 if start else 1), _WEIGHT_DECAY, patience=epochs)
+    history = [*before, *fit(network, plan, draw, [], targets, rng, progress)]
     network.cell = CELL
     stem = Stem.of_groups(groups_of("", WAVELENGTHS_NM, (), edges_nm), WAVELENGTHS_NM, edges_nm)
-    trained_on = Provenance("measured waters with implanted oil", True, 0, "nothing held out", False, epochs, 0, None)
+    trained_on = Provenance(
+        "measured waters with implanted oil", True, 0, "nothing held out", False, len(history), seed, None
+    )
     waters = [measured.WATERS[site] + WATER_MIRROR * measured.SKIES[site] for site in measured.WATERS]
     spectra = np.array([*waters, *waters, *measured.EMULSIONS.values()])[:, stem.bands]
     trained = Trained(network, stem, WINDOW, THRESHOLDS, history, spectra, memory=np.zeros(0))

@@ -74,7 +74,7 @@ class RandomFields:
         Oil, shadows, plumes and debris all take their outlines from here, so that no outline gives oil away.
         """
         (along, across), stretch = self._axes(0.45), self.log_uniform(1, 2.5)
-        stretch = torch.where(self.chance(0.1), self.log_uniform(3, 30), stretch)
+        stretch = torch.where(self.chance(0.05 + straight / 2), self.log_uniform(3, 30), stretch)
         along, across = along / stretch, across * stretch.clamp(max=2.5).sqrt()
         is_box = self.chance(straight)
         depth = radius - torch.where(is_box, torch.maximum(along.abs(), across.abs()), torch.hypot(along, across))

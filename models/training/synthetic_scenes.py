@@ -16,7 +16,7 @@ from ...simulation.synthetic_spectra import OTHER, WATER
 from .random_fields import RandomFields
 
 _WATER_SPECULAR = float(WATER_MIRROR.mean())
-_OILED_SHARE = 0.55
+_OILED_SHARE = 0.5
 _FILLED_SHARE = 0.09
 """Of the scenes: those that one slick fills."""
 
@@ -85,7 +85,7 @@ class SceneMaker:
             random.chance(0.5), self._pick(random, self._waters[:, 2]), random.log_uniform(0.1, 1.5)
         )
         front = random.cover(random.shape(random.log_uniform(12, 200), 0.3), random.log_uniform(2, 120))
-        body = body + (plume - body) * (front * (busy & random.chance(0.35)) * random.uniform(0.2, 1.3).clamp(max=1))
+        body = body + (plume - body) * (front * (busy & random.chance(0.45)) * random.uniform(0.2, 1.3).clamp(max=1))
         body = body * (1 + random.texture(random.log_uniform(3, 150)) * random.uniform(-0.08, 0.1).relu())
 
         waves = random.texture(random.log_uniform(0.8, 9), 6) + random.white_noise() * random.uniform(-0.5, 1).relu()
@@ -99,11 +99,15 @@ class SceneMaker:
             torch.sigmoid(smooth * (random.uniform(1, 2.5) + 12 * speckle * random.uniform(0, 1))),
             random.cover(random.shape(size, broken=0, straight=0), 11 + size * random.uniform(0.15, 1.2)),
         )
-        patch = patch * random.chance(0.65) * random.uniform(0.3, 1.4).clamp(max=1)
+        patch = patch * random.chance(0.7) * random.uniform(0.3, 1.4).clamp(max=1)
         cause = random.uniform(0, 1)
         changed_sky = torch.where(cause < 0.15, other_sky, sky * random.log_uniform(0.6, 4))
         changed_sky = torch.where(cause > 0.55, sky + other_sky * random.log_uniform(0.2, 2), changed_sky)
-        sky = sky * random.uniform(0.9, 1.35) + (changed_sky - sky) * (patch * (cause < 0.8))
+        # The change may have any film's colour, and dim the body as a film does, so that only an edge tells them apart.
+        colour = (-random.uniform(-0.3, 1.3) * self._log_nm).exp()
+        added = (changed_sky - sky) * torch.where(changed_sky > sky, colour, 1) * (cause < 0.8)
+        sky = sky * random.uniform(0.9, 1.35) + added * patch
+        body = body * (1 - patch * random.uniform(-0.04, 0.05).relu())
         glint = patch * (cause >= 0.8) * random.log_uniform(0.05, 2.5)
 
         ripples = (waves * random.uniform(-0.03, 0.38).relu()).clamp(min=-1)
@@ -133,6 +137,10 @@ class SceneMaker:
         inward = (depth / radius * random.log_uniform(1, 5)).clamp(max=1) + swirl
         step = (inward.clamp(0, 1) * (THICKNESS_STEPS - 1)).long()[..., 0]
         through, own, specular = self._oils[which[:, None, None], step].unbind(3)
+        # Not every oil's index rises towards the blue as diesel's does.
+        specular = (
+            _WATER_SPECULAR + (specular - _WATER_SPECULAR) * (random.uniform(-0.3, 0.8).relu() * self._log_nm).exp()
+        )
         # Oil calms the ripples. That lessens the glint, or near the sun's image adds to it.
         calming = torch.where(random.chance(0.5), 1, random.uniform(0.25, 1))
         oil = body * through + own + specular * (sky + ripples * calming + glint * random.log_uniform(0.3, 1.4))
@@ -147,7 +155,7 @@ class SceneMaker:
         The last result is the cover of the large thing, which casts a shadow.
         """
         covers = []
-        for probability, smallest, largest, broken in ((0.35, 8, 250, 0.15), (0.4, 1.5, 25, 0.4)):
+        for probability, smallest, largest, broken in ((0.4, 5, 250, 0.1), (0.4, 1.5, 25, 0.4)):
             first, second, third = (self._pick(random, self._materials) for _ in range(3))
             pattern = random.texture(random.log_uniform(2, 60)) * (random.log_uniform(1, 12) * random.chance(0.6))
             material = first.lerp(second, (pattern - 1).clamp(0, 1)).lerp(third, (-pattern - 1).clamp(0, 1))
@@ -165,12 +173,12 @@ class SceneMaker:
         shadow = random.cover(random.shape(random.log_uniform(8, 200), straight=0.3), random.log_uniform(1, 80))
         shift = (torch.randint(-20, 21, (2,)) // random.step).tolist()
         cast = (solid.roll(shift, (1, 2)) - solid).relu()
-        shadow = torch.maximum(shadow * (busy & random.chance(0.2)), cast * random.chance(0.6))
-        dimming = random.uniform(0.1, 1)
-        tint = 1 + random.uniform(-0.2, 0.6).relu() * self._log_nm
+        shadow = torch.maximum(shadow * (busy & random.chance(0.2)), cast * random.chance(0.75))
+        # What is left in a shadow is grey, or the blue of the sky.
+        left = random.uniform(0.05, 0.9) * (-random.uniform(-1.5, 5).relu() * (self._nm / 420).log().relu()).exp()
         uneven = random.texture(random.log_uniform(100, 600)) * random.uniform(-0.06, 0.08).relu()
         uneven = uneven + random.texture(random.log_uniform(1, 8), 4) * random.uniform(-0.15, 0.1).relu()
-        return (1 - shadow * (dimming * tint).clamp(max=0.97)) * (1 + uneven)
+        return (1 - shadow * (1 - left)) * (1 + uneven)
 
     def _light(self, random: RandomFields) -> Tensor:
         """The change since the white that is left uncorrected. In a single cube that is all of it."""
