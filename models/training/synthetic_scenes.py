@@ -130,7 +130,7 @@ class SceneMaker:
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Reflectance, kinds, where the oil is thick, and the scenes whose oil has no spectrum of its own."""
         which, chance = random.places(len(self._oils)), random.uniform(0, 1)
-        radius = torch.where(random.chance(0.5), random.log_uniform(12, 40), random.log_uniform(6, 260))
+        radius = torch.where(random.chance(0.4), random.log_uniform(12, 40), random.log_uniform(8, 220))
         depth = torch.where(chance < _FILLED_SHARE, 0.6 * radius + 30, random.shape(radius, straight=0.08))
         share = random.cover(depth, random.log_uniform(0.7, 7)) * (chance < _OILED_SHARE)
         swirl = random.texture(random.log_uniform(6, 60)) * random.uniform(0, 0.25)
@@ -155,14 +155,17 @@ class SceneMaker:
         The last result is the cover of the large thing, which casts a shadow.
         """
         covers = []
-        for probability, smallest, largest, broken in ((0.4, 5, 250, 0.1), (0.4, 1.5, 25, 0.4)):
+        for smallest, largest, broken, banks in ((5, 250, 0.1, 0.4), (1.5, 25, 0.4, 0)):
             first, second, third = (self._pick(random, self._materials) for _ in range(3))
             pattern = random.texture(random.log_uniform(2, 60)) * (random.log_uniform(1, 12) * random.chance(0.6))
             material = first.lerp(second, (pattern - 1).clamp(0, 1)).lerp(third, (-pattern - 1).clamp(0, 1))
             material = material * (random.texture(random.log_uniform(1, 20)) * random.uniform(-0.1, 0.4).relu()).exp()
             depth = random.shape(random.log_uniform(smallest, largest), broken, straight=0.4)
-            share = random.cover(depth, random.log_uniform(0.5, 5)) * (busy & random.chance(probability))
+            share = random.cover(depth, random.log_uniform(0.5, 5)) * (busy & random.chance(0.4))
             share = torch.where(busy & random.chance(0.015), 1, share)
+            # Near a bank, the shallows and the light scattered from the land brighten the water.
+            halo = random.cover(depth + random.uniform(0, 15), random.log_uniform(5, 40)) * share.amax((1, 2), True)
+            scene = scene + first * (halo * random.log_uniform(0.02, 0.35) * random.chance(banks))
             kinds = torch.where(share > 0.5, OTHER, kinds)
             scene = scene + (material - scene) * (share * random.uniform(0.3, 3).clamp(max=1))
             covers.append(share)
@@ -175,7 +178,7 @@ class SceneMaker:
         cast = (solid.roll(shift, (1, 2)) - solid).relu()
         shadow = torch.maximum(shadow * (busy & random.chance(0.2)), cast * random.chance(0.75))
         # What is left in a shadow is grey, or the blue of the sky.
-        left = random.uniform(0.05, 0.9) * (-random.uniform(-1.5, 5).relu() * (self._nm / 420).log().relu()).exp()
+        left = random.log_uniform(0.1, 0.9) * (-random.uniform(-1, 5).relu() * (self._nm / 420).log().relu()).exp()
         uneven = random.texture(random.log_uniform(100, 600)) * random.uniform(-0.06, 0.08).relu()
         uneven = uneven + random.texture(random.log_uniform(1, 8), 4) * random.uniform(-0.15, 0.1).relu()
         return (1 - shadow * (1 - left)) * (1 + uneven)
@@ -220,7 +223,7 @@ class SceneMaker:
 
     def _bands_present(self, random: RandomFields) -> Tensor:
         """A factor for each band: 0 outside a narrower camera's range, and now and then wrong at its ends."""
-        narrowest = random.chance(0.22)
+        narrowest = random.chance(0.3)
         first_nm = torch.where(random.chance(0.65), 0, random.uniform(380, 460).clamp(max=REQUIRED_NM[0]))
         first_nm = torch.where(narrowest, REQUIRED_NM[0], first_nm)
         last_nm = torch.where(narrowest | random.chance(0.12), REQUIRED_NM[1], torch.inf)
