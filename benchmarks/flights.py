@@ -1,11 +1,15 @@
 """Flights with known truth: slicks are drawn straight into class maps, so that only the ground is on trial."""
 
+import json
 import math
 import time
+import urllib.request
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 from pyproj import Geod
 
@@ -17,7 +21,12 @@ from slickwatch.core.pose import Pose, image_to_water
 from slickwatch.edge.link.backlog import Backlog
 from slickwatch.edge.link.downlink import Downlink
 from slickwatch.edge.observation import Observation, Stamp, observe
-from slickwatch.ground_station.incidents.incident import Evidence
+from slickwatch.edge.registration import Registration
+from slickwatch.ground_station.incidents.decisions import Decisions
+from slickwatch.ground_station.incidents.incident import Evidence, Incident
+from slickwatch.ground_station.ingest import IngestWorker
+from slickwatch.ground_station.records import Records
+from slickwatch.ground_station.settings import GroundSettings
 from slickwatch.ground_station.station import Station
 
 RUN = Run("first", "test", ("water", "diesel", "crude"), ("diesel", "crude"), False, False)
@@ -59,6 +68,8 @@ class Slick:
     drift_m_s: tuple[float, float] = (0, 0)
     from_s: float = 0
     until_s: float = math.inf
+    cover: float = 1.0
+    """Under 1 it is broken: each square metre has one square patch of this area."""
 
     def centre(self, time_s: float) -> tuple[float, float]:
         return self.east_m + self.drift_m_s[0] * time_s, self.north_m + self.drift_m_s[1] * time_s
@@ -76,15 +87,20 @@ def lanes(count: int, length_m: float, spacing_m: float = 20, start_s: float = 0
     return [(east, float(north), start_s + frame / 4) for frame, (east, north) in enumerate(path)]
 
 
+def hover(count: int, from_s: float = 0, east_m: float = 0) -> list[Place]:
+    return [(east_m, 0, from_s + look / 4) for look in range(count)]
+
+
 def observations(
     path: Sequence[Place], slicks: Sequence[Slick], seed: int = 0, tilt_deg: float = 0, wrong: str = "", first: int = 0,
-    placed: bool = True, glint: float = 0,
+    placed: bool = True, glint: float = 0, run: Run = RUN,
 ) -> Iterator[Observation]:  # fmt: skip
     """`wrong` poses are off by 2 m and by 2 degrees in tilt and in yaw: anew in each `frame`, or in each `pass`."""
     rng = np.random.default_rng(seed)
     yaw, lean, turns = rng.uniform(0, 360), rng.uniform(0, math.tau), rng.uniform(0, math.tau, (len(path), 3))
     rows, columns = (axis.astype(np.float32) for axis in np.ogrid[: SHAPE[0], : SHAPE[1]])
-    colour, names = np.full((*SHAPE, 3), 0.05, np.float32), map_names(RUN.classes)
+    registration, confidence = Registration(run), np.full(SHAPE, 0.95, np.float32)
+    colour, names = np.full((*SHAPE, 3), 0.05, np.float32), map_names(run.classes)
     for at, (east_m, north_m, time_s) in enumerate(path):
         tilts = tilt_deg * math.cos(lean), tilt_deg * math.sin(lean)
         true = Pose(*lat_lon(east_m, north_m), 60, yaw, *tilts)
@@ -95,11 +111,13 @@ def observations(
         labels = np.ones(SHAPE, np.uint8)
         for slick in slicks:
             x, y = np.array(slick.centre(time_s)) - (east_m, north_m)
-            if slick.from_s <= time_s < slick.until_s and math.hypot(x, y) < 45 + math.sqrt(
-                slick.area_m2 * slick.stretch
-            ):
-                squares = (east / down - float(x)) ** 2 / slick.stretch + (north / down - float(y)) ** 2 * slick.stretch
-                labels[squares < slick.area_m2 / math.pi] = slick.label
+            reach_m = 45 + math.sqrt(slick.area_m2 * max(slick.stretch, 1 / slick.stretch))
+            if slick.from_s <= time_s < slick.until_s and math.hypot(x, y) < reach_m:
+                across, along = east / down - float(x), north / down - float(y)
+                inside = across**2 / slick.stretch + along**2 * slick.stretch < slick.area_m2 / math.pi
+                if slick.cover < 1:
+                    inside &= np.maximum(across % 1, along % 1) < math.sqrt(slick.cover)
+                labels[inside] = slick.label
         if glint:
             labels[rng.random(SHAPE) < glint] = 0
         shift, tip, twist = turns[at if wrong == "frame" else int(time_s // 20) % len(path)]
@@ -112,7 +130,69 @@ def observations(
         )
         stamp = Stamp(first + at, time_s, START_S + time_s, Pose(*place, 60, *angles) if placed else None)
         picture = colour + rng.normal(0, 0.012, (*SHAPE, 1)).astype(np.float32) if glint else colour
-        yield observe(stamp, ClassMap(labels, names, RUN.oil, colour[:, :, 0] + 0.85, picture))
+        yield registered(registration, observe(stamp, ClassMap(labels, names, run.oil, confidence, picture)))
+
+
+def restated(seen: Observation, **changes: Any) -> Observation:
+    """With other fields in its summary."""
+    return replace(seen, summary=msgspec.structs.replace(seen.summary, **changes))
+
+
+def registered(registration: Registration, seen: Observation) -> Observation:
+    return restated(seen, shift_m=registration.shift_m(seen))
+
+
+class Ground:
+    """The ground station's own store and worker with no link, on a clock that follows the frames."""
+
+    def __init__(self, folder: Path, **settings: Any) -> None:
+        self.records, self.now_s = Records(folder, writes=True), time.time()
+        self.decisions, self.close = Decisions(self.records), self.records.close
+        self.worker = IngestWorker(self.records, GroundSettings(**settings), lambda: self.now_s)
+        self.after_work: Callable[[], None] = lambda: None
+
+    def store(self, seen: Iterable[Observation], run: Run = RUN, aircraft: str = "first", maps: bool = True) -> None:
+        archive = self.records.archive
+        with self.records.db.transaction():
+            if archive.number_of(run.id) is None:
+                archive.add_run(run, aircraft, self.now_s, live=True)
+            number = archive.number_of(run.id)
+            for observation in seen:
+                archive.add_summary(number, observation.summary)
+                if maps:
+                    archive.add_map(number, observation.summary.frame, observation.packed_map)
+
+    def work(self, wait_s: float = 0) -> None:
+        self.now_s += wait_s
+        self.worker.work()
+        while self.worker.behind:
+            self.worker.work()
+        self.after_work()
+
+    def fly(self, seen: Iterable[Observation], run: Run = RUN, aircraft: str = "first", every_s: float = 0) -> None:
+        """Takes frames in as they were flown, one at a time or every so often. Then all that waits falls due."""
+        stored_s = worked_s = None
+        for observation in seen:
+            elapsed_s = observation.summary.elapsed_s
+            self.now_s += 0 if stored_s is None else elapsed_s - stored_s
+            self.store([observation], run, aircraft)
+            if worked_s is None or elapsed_s - worked_s >= every_s:
+                self.work()
+                worked_s = elapsed_s
+            stored_s = elapsed_s
+        self.settle()
+
+    def settle(self) -> None:
+        for wait_s in (0, 10, 10):
+            self.work(wait_s)
+
+    @property
+    def incidents(self) -> list[Incident]:
+        return self.records.register.shown()
+
+    @property
+    def alerts(self) -> int:
+        return self.records.log.oil_alerts
 
 
 class Aloft:
@@ -138,6 +218,11 @@ class Aloft:
         return len([self.downlink.publish(observation, self.uptime_s()) for observation in seen])
 
 
+def status_of(url: str) -> dict[str, Any]:
+    with urllib.request.urlopen(f"{url}/api/status", timeout=20) as response:
+        return json.load(response)
+
+
 def held(station: Station, run_id: str = RUN.id) -> tuple[int, int]:
     """How many summaries and maps."""
     sql = "SELECT count(*) FROM {} WHERE run = (SELECT number FROM runs WHERE id = ?)"
@@ -150,6 +235,6 @@ def deliver(aircraft: Aloft, station: Station, seen: Iterable[Observation]) -> N
 
     def done() -> bool:
         station.check()
-        return held(station, aircraft.run.id) == (total, total) and not station.behind
+        return held(station, aircraft.run.id) == (total, total) and station.caught_up
 
     eventually(done, 300)

@@ -16,28 +16,21 @@ from playwright.sync_api import Page, sync_playwright
 from slickwatch.edge.observation import Observation
 from slickwatch.edge.pipeline import Pipeline
 from slickwatch.edge.settings import EdgeSettings
-from slickwatch.edge.sources.simulated import SimulatedSource
 from slickwatch.ground_station.incidents.incident import Incident
 from slickwatch.ground_station.settings import GroundSettings
 from slickwatch.ground_station.station import Station
 
 from .commands import COMMAND
-from .flights import RUN, Aloft, Slick, deliver, eventually, held, lanes, observations
+from .flights import RUN, Aloft, Ground, Slick, deliver, eventually, lanes, observations, restated
 
 TEST_SEEDS = range(1100, 1112)
-CLEAN_SEED = 1000
 
 
 def incidents_of(seen: Sequence[Observation]) -> tuple[list[Incident], int]:
     """And the number of alerts."""
-    with (
-        TemporaryDirectory() as folder,
-        closing(Aloft()) as aircraft,
-        closing(Station(GroundSettings(aircraft.address, data=Path(folder)))) as station,
-    ):
-        deliver(aircraft, station, seen)
-        eventually(lambda: station.caught_up)
-        return station.records.register.shown(), station.records.log.oil_alerts
+    with TemporaryDirectory() as folder, closing(Ground(Path(folder))) as ground:
+        ground.fly(seen, every_s=1)
+        return ground.incidents, ground.alerts
 
 
 def scattered(rng: np.random.Generator, count: int, apart_m: float, drift_m_s: float = 0) -> list[Slick]:
@@ -76,20 +69,6 @@ def accuracy(seeds: range, wrong: str) -> str:
         f"| {poses} | {slick_count} | {incident_count} | {alert_count} | {single} | {inside} | {max(misses):.2f} m | "
         f"{np.median(errors):.1%}, {max(errors):.1%} |"
     )
-
-
-def clean_harbour(seed: int, frames: int = 2400) -> tuple[int, int]:
-    """Oil alerts, and patches offered for review, with the demo model."""
-    settings = EdgeSettings("simulator", "demo", recording=False, bind="tcp://127.0.0.1:*")
-    (source := SimulatedSource("clean", seed, 1000)).live = False
-    with (
-        TemporaryDirectory() as folder,
-        closing(Pipeline(settings, source)) as pipeline,
-        closing(Station(GroundSettings(pipeline.downlink.address, data=Path(folder)))) as station,
-    ):
-        pipeline.run(frames)
-        eventually(lambda: held(station, pipeline.identity.id)[1] == frames and station.caught_up)
-        return station.records.log.oil_alerts, len(station.records.register.in_state("review"))
 
 
 @contextmanager
@@ -135,15 +114,16 @@ def _latency(folder: Path) -> list[str]:
     ]
 
 
-def _alert_delay(aircraft: Aloft, page: Page, first: int, time_s: float) -> float:
+def _alert_delay(aircraft: Aloft, page: Page, first: int, time_s: float, shift_s: float) -> float:
     """The longest of five new slicks, from publishing the second look to the banner."""
     delays = []
     for n in range(5):
         while page.locator("#alarm").count():
             page.evaluate("document.querySelector('#alarm button')?.click()")
             page.wait_for_timeout(60)
-        path = [(-100.0 * (n + 1), 0.0, time_s + 10 * n + look / 4) for look in range(2)]
-        looks = list(observations(path, [Slick(path[0][0], 0, 20)], first=first + 40 * n))
+        path = [(-100.0 * (n + 1) - shift_s, 0.0, time_s + 10 * n + look / 4) for look in range(2)]
+        drawn = observations(path, [Slick(path[0][0], 0, 20)], first=first + 2 * n)
+        looks = [restated(each, time_s=each.summary.time_s + shift_s) for each in drawn]
         aircraft.publish(looks[:1])
         page.wait_for_timeout(250)
         started_s = time.monotonic()
@@ -154,34 +134,29 @@ def _alert_delay(aircraft: Aloft, page: Page, first: int, time_s: float) -> floa
 
 
 def _load(folder: Path) -> list[str]:
-    """Ten flights of 20 minutes over the same 100 slicks, five minutes apart."""
+    """Two flights of 20 minutes over the same 100 slicks, five minutes apart."""
     rng, lines = np.random.default_rng(0), []
     slicks = [Slick(rng.uniform(0, 380), rng.uniform(0, 300), 2 * 50 ** rng.random()) for _ in range(100)]
     seen = list(observations(lanes(20, 300), slicks))
-    for number in range(10):
+    for number in range(2):
         shift_s = 1500 * number
-        moved = [
-            Observation(replace(o.summary, time_s=o.summary.time_s + shift_s), o.packed_map, o.picture) for o in seen
-        ]
+        moved = [restated(each, time_s=each.summary.time_s + shift_s) for each in seen]
         with closing(Aloft(replace(RUN, id=f"flight-{number}"))) as aircraft:
             with closing(Station(GroundSettings(aircraft.address, data=folder))) as station:
                 eventually(lambda s=station: s.aircraft.linked and not s.behind)
-                started_s = time.monotonic()
-                for at in range(0, len(moved), 48):
-                    deliver(aircraft, station, moved[at : at + 48])
-                rate = len(moved) / (time.monotonic() - started_s)
-            if number in (0, 9):
-                with _watching(aircraft.address, folder) as (page, opened_s):
-                    alert_s = _alert_delay(aircraft, page, len(moved), 1201 + shift_s)
-                lines.append(
-                    f"| 20-minute flight {number + 1} of 10 | {rate:.0f} frames a second taken in; the page opens in "
-                    f"{opened_s:.1f} s; an alert shows {alert_s:.2f} s after its second look at worst |"
-                )
+                started_s = time.process_time()
+                deliver(aircraft, station, moved)
+                rate = len(moved) / (time.process_time() - started_s)
+            with _watching(aircraft.address, folder) as (page, opened_s):
+                alert_s = _alert_delay(aircraft, page, len(moved), 1201, shift_s)
+            lines.append(
+                f"| 20-minute flight {number + 1} | {rate:.0f} frames a second of CPU time; the page opens in "
+                f"{opened_s:.1f} s; in a hover, an alert shows {alert_s:.2f} s after its second look at worst |"
+            )
     return lines
 
 
 def measure() -> list[str]:
-    alerts, patches = clean_harbour(CLEAN_SEED)
     with TemporaryDirectory() as name:
         speed = [*_latency(Path(name)), *_load(Path(name, "load"))]
     return [
@@ -189,8 +164,6 @@ def measure() -> list[str]:
         "Worst centroid | Area error: median, worst |",
         "|---" * 8 + "|",
         *(accuracy(TEST_SEEDS, wrong) for wrong in ("", "frame", "pass")),
-        "",
-        f"Ten minutes over a clean harbour: {alerts} oil alerts, and {patches} unknown patches.",
         "",
         "| Ground station | Result |",
         "|---|---|",

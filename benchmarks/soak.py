@@ -1,9 +1,7 @@
 """20,000 small frames through an edge and a ground station, watching what each process holds."""
 
-import json
 import subprocess
 import time
-import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +10,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from .commands import COMMAND
-from .flights import lanes, lat_lon
+from .flights import lanes, lat_lon, status_of
 from .link import small_flight
 
 FRAMES = 20_000
@@ -44,7 +42,7 @@ def measure() -> Iterator[str]:
         edge, address = start("edge --source . --model demo --telemetry poses.csv --no-cubes --bind tcp://127.0.0.1:*")
         ground, url = start(f"ground --edge {address} --port 0")
         for mark in (2000, 5000, 10_000, 15_000, FRAMES):
-            while json.load(urllib.request.urlopen(f"{url}/api/status"))["frames_received"] < mark:
+            while status_of(url)["frames_received"] < mark:
                 time.sleep(0.5)
             held = (f"{p.memory_info().rss / 1e6:.0f}, {p.num_threads()}, {p.num_fds()}" for p in (edge, ground))
             yield f"| {mark:,} | {' | '.join(held)} |"

@@ -8,7 +8,7 @@ import numpy as np
 
 from slickwatch.core import ClassMap, Cube
 from slickwatch.core.class_map import Thickness
-from slickwatch.models.class_names import is_water
+from slickwatch.core.class_names import is_water
 
 from .water_camera import PIXEL_M
 from .water_frames import CLEAN_KINDS, KINDS, OILED_KINDS, Frame

@@ -61,7 +61,9 @@ def _child(parent: Connection, aircraft: Aircraft, scratch: Path) -> None:
     watch.join()
 
 
-def fly(aircraft: Aircraft, port: int | None, browser: bool, stays: bool, data: Path | None = None) -> dict[str, Any]:
+def fly(
+    name: str, aircraft: Aircraft, port: int | None, browser: bool, stays: bool, data: Path | None = None
+) -> dict[str, Any]:
     """Until the ground has taken in every frame or, if it `stays`, an interrupt. With no port there is no page."""
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="slickwatch-")))
@@ -76,7 +78,7 @@ def fly(aircraft: Aircraft, port: int | None, browser: bool, stays: bool, data: 
         from ..ground_station.settings import GroundSettings
         from ..ground_station.station import Station
 
-        settings = GroundSettings(_heard(ours), data=data or scratch, port=port or 0)
+        settings = GroundSettings(f"{name}={_heard(ours)}", data=data or scratch, port=port or 0)
         station, facts = stack.enter_context(closing(Station(settings))), {}
         archive, before = station.records.archive, station.records.log.oil_alerts
 

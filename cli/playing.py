@@ -29,7 +29,7 @@ def demo(
     from .both_ends import fly, simulated
 
     aircraft = partial(simulated, frames or (40 if headless else None), seed)
-    report(fly(aircraft, None if headless else port, browser, False, data), as_json)
+    report(fly("demo", aircraft, None if headless else port, browser, False, data), as_json)
 
 
 def replay(
@@ -55,7 +55,7 @@ def replay(
     shown = not (headless or as_json)
     changes["backend"] = backend and backend.value
     aircraft = partial(replayed, recording, changes, float(shown) if speed is None else speed, shown)
-    report(fly(aircraft, port if shown else None, browser, shown, data), as_json)
+    report(fly("replay", aircraft, port if shown else None, browser, shown, data), as_json)
 
 
 def extract(
@@ -72,13 +72,15 @@ def extract(
     from ..edge.recording.extract import Wanted, extract
 
     if incidents:
-        from ..ground_station.handover.lessons import lessons
+        from ..ground_station.handover.feedback_labels import feedback_labels
         from ..ground_station.records import Records
 
         by_run = {r.results.run.id: r for r in map(Recording, recordings_in(recording) or [recording]) if r.results.run}
         labelled: dict[Recording, dict] = {}
         with closing(Records(incidents)) as records:
-            for run, frame, *labels in lessons(records, lambda run, n: run in by_run and n in by_run[run].cubes):
+            for run, frame, *labels in feedback_labels(
+                records, lambda run, n: run in by_run and n in by_run[run].cubes
+            ):
                 labelled.setdefault(by_run[run], {})[frame] = tuple(labels)
         wanted: Wanted = labelled
     else:

@@ -10,7 +10,7 @@ from .class_map import MAX_CLASSES, MAX_NAME_LENGTH
 from .cube import MAX_SIDE
 from .pose import ULTRIS_FIELD_OF_VIEW_DEG, Pose
 
-VERSION = 1
+VERSION = 2
 PIECE_BYTES = 1200
 MAX_BLOB_BYTES = 64 * 2**20
 MAX_MESSAGE_BYTES = 128 * 2**10
@@ -21,11 +21,14 @@ COARSE_SIDE = 32
 MIN_OIL_M2 = 1.0
 MIN_OIL_SHARE = 0.0014
 """Of the frame: the same square metre from 60 m up."""
+JOIN_M = 3.0
+"""Pieces of oil that are closer than this are one slick."""
 
 Count = Annotated[int, Meta(ge=0, lt=2**53)]
 Side = Annotated[int, Meta(ge=1, le=MAX_SIDE)]
 Seconds = Annotated[float, Meta(ge=0, lt=1e11)]
 Number = Annotated[float, Meta(gt=-1e15, lt=1e15)]
+Shift = Annotated[float, Meta(ge=-1e4, le=1e4)]
 Name = Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
 Names = Annotated[tuple[Name, ...], Meta(max_length=MAX_CLASSES)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
@@ -69,7 +72,7 @@ class Summary(Message, frozen=True):
 
     frame: Count
     elapsed_s: Seconds
-    """From the run's start to the exposure."""
+    """From the run's start to the exposure, on a clock that never jumps. For files, as the flight was flown."""
     time_s: Seconds | None
     """Of the exposure, since 1970 UTC, if the aircraft knows the time."""
     pose: Pose | None
@@ -78,13 +81,16 @@ class Summary(Message, frozen=True):
     pixels: Annotated[tuple[Count, ...], Meta(max_length=MAX_CLASSES + 2)]
     """How many pixels have each label."""
     largest_oil_pixels: Count
-    """In one connected patch."""
+    """In one slick, with its near pieces."""
     pixel_area_m2: Annotated[float, Meta(ge=0, lt=1e12)] | None
     coarse: Annotated[bytes, Meta(min_length=COARSE_SIDE**2 // 4, max_length=COARSE_SIDE**2 // 4)]
     oil_confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
     """The mean, over the oil pixels, of the probability of the type given."""
     references: Name = ""
     """The identity of the white and dark that were used."""
+    reference_age_s: Count | None = None
+    shift_m: tuple[Shift, Shift] | None = None
+    """East and north: what registration with the frames before it adds to the position."""
 
     @property
     def shows_oil(self) -> bool:
@@ -179,6 +185,9 @@ class Health(Message, frozen=True, tag=8):
     bad_messages: Count = 0
     replay_speed: Number | None = None
     """0 while paused."""
+    seen_share: Number | None = None
+    """Of the newest frame: the share that is not unseen."""
+    taking_reference: bool = False
 
 
 class Answer(Message, frozen=True, tag=9):

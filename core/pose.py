@@ -10,6 +10,10 @@ ULTRIS_FIELD_OF_VIEW_DEG = 35.0
 """Across the diagonal."""
 EARTH_RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 0.00669438
+MIN_HEIGHT_M = 10.0
+"""A stated height under this is more likely wrong than flown, and frames from there hardly overlap."""
+# Plain GPS, and a gimbal's or airframe's attitude.
+_POSITION_ERROR_M, _ATTITUDE_ERROR_RAD = 3.0, 0.06
 _Angle = Annotated[float, msgspec.Meta(ge=-720, le=720)]
 
 
@@ -69,12 +73,23 @@ def metres_a_degree(lat: float) -> tuple[float, float]:
     return across * math.cos(math.radians(lat)), across * (1 - _ECCENTRICITY_SQUARED) / bulge
 
 
+def offset_m(origin: Pose, pose: Pose) -> np.ndarray:
+    """Metres east and north from one to the other, the short way round."""
+    degrees = math.remainder(pose.lon - origin.lon, 360), pose.lat - origin.lat
+    return np.multiply(degrees, metres_a_degree(origin.lat))
+
+
+def pose_error_m(pose: Pose) -> float:
+    """How far from its true place a frame may be put."""
+    slant = math.cos(math.radians(pose.pitch_deg)) * math.cos(math.radians(pose.roll_deg))
+    return _POSITION_ERROR_M + _ATTITUDE_ERROR_RAD * pose.height_m / max(slant, 0.1) ** 2
+
+
 def between_images(first: Pose, second: Pose, shape: tuple[int, int], field_of_view_deg: float) -> np.ndarray | None:
     """The homography from a pixel of one frame to that of the same water in another, if both are in the air."""
     if min(first.height_m, second.height_m) <= 0:
         return None
-    east_m, north_m = metres_a_degree(second.lat)
-    turn = (first.lon - second.lon + 180) % 360 - 180
-    shift = np.array([[1, 0, turn * east_m], [0, 1, (first.lat - second.lat) * north_m], [0, 0, 1]])
+    east_m, north_m = offset_m(second, first)
+    shift = np.array([[1, 0, east_m], [0, 1, north_m], [0, 0, 1]])
     source, target = (image_to_water(pose, shape, field_of_view_deg) for pose in (first, second))
     return np.linalg.solve(target, shift @ source)

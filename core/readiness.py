@@ -4,10 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from .messages import Health, Run
+from .messages import Health, Run, Summary
 
 Level = Literal["go", "caution", "no-go"]
 LEVELS: tuple[Level, ...] = ("go", "caution", "no-go")
+MIN_JUDGED_SHARE = 0.5
+"""With less of a frame judged, nothing can be said of the rest."""
+BLIND_SHARE = 0.1
+"""With less of a frame seen, the aircraft is not looking at all."""
+OLD_WHITE_S, STALE_WHITE_S = 45 * 60, 240 * 60
+"""The sun moves 11 degrees in the first time. After the second, the white no longer describes the light."""
 _RETAKE = "take a new white: slickwatch reference white"
 
 
@@ -21,6 +27,15 @@ class Check:
 
 def _graded(name: str, finding: str, remedy: str, caution: bool, no_go: bool = False) -> Check:
     return Check(name, LEVELS[2 if no_go else caution], finding, remedy if caution or no_go else "")
+
+
+def distrust(run: Run, summary: Summary) -> str | None:
+    """Why water in which this frame shows no oil cannot be called clean."""
+    if run.simulated_model and not run.simulated_source:
+        return f"{run.model} was trained on simulated data"
+    if (age_s := summary.reference_age_s or 0) > STALE_WHITE_S:
+        return f"the white is {age_s / 3600:,.0f} h old"
+    return None
 
 
 def checks(run: Run, health: Health) -> list[Check]:
@@ -64,8 +79,13 @@ def _seeing(run: Run, h: Health) -> Iterator[Check]:
     elif h.reference_age_s is None:
         yield _graded("references", "their age is not known", _RETAKE, not run.simulated_source)
     else:
-        minutes = h.reference_age_s / 60
-        yield _graded("references", f"{minutes:,.0f} min old", _RETAKE, minutes > 45, minutes > 240)
+        age_s = h.reference_age_s
+        yield _graded("references", f"{age_s / 60:,.0f} min old", _RETAKE, age_s > OLD_WHITE_S, age_s > STALE_WHITE_S)
+    if (seen := h.seen_share) is not None and not h.problem:
+        remedy = "check the lens, the exposure and the glint, then take a new white"
+        yield _graded(
+            "view", f"{seen:.0%} of the frame can be seen", remedy, seen < MIN_JUDGED_SHARE, seen < BLIND_SHARE
+        )
     if h.light_drift is not None:
         finding = f"the water is {abs(h.light_drift):.0%} {'brighter' if h.light_drift > 0 else 'darker'} than at first"
         yield _graded("light", finding, _RETAKE, abs(h.light_drift) > 0.3)

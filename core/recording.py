@@ -19,7 +19,7 @@ from .mcap_file import Chunk, Entry, Place, chunks, profile_of
 from .messages import BlobKind, Health, Run, Summary
 from .named_json import from_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PROFILE = f"slickwatch-recording-{FORMAT_VERSION}"
 Part = Literal["inputs", "results", "cubes"]
 
@@ -42,7 +42,13 @@ class Topic(IntEnum):
     background = 13
 
 
-_BINARY = {"model": "zip", "map": "zlib", "picture": "jpeg", "reference": "slickwatch-cube", "cube": "slickwatch-cube"}
+_BINARY = {
+    "model": "zip",
+    "map": "msgpack",
+    "picture": "jpeg",
+    "reference": "slickwatch-cube",
+    "cube": "slickwatch-cube",
+}
 CHANNELS = {topic.name: _BINARY.get(topic.name, "json") for topic in Topic}
 
 

@@ -5,6 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Literal
 
+_LONGEST_INTERVAL_S = 12 * 3600
+"""Between two frames of one flight. A longer one is a clock that has been put right."""
+
 
 def plausible(time_s: float, since_year: int = 2025) -> bool:
     """A board with no battery starts in 1970."""
@@ -32,3 +35,18 @@ class Clock:
         if self.source != "GPS" and plausible(system_s) and system_s - now_s > (self._offset_s or -1e18) + 1:
             self._offset_s, self.source = system_s - now_s, "system"
         return None if self._offset_s is None else (now_s if monotonic_s is None else monotonic_s) + self._offset_s
+
+
+class FlightClock:
+    """Seconds into a flight whose cubes come from files. They may be read far faster than they were flown."""
+
+    def __init__(self, rate_hz: float) -> None:
+        self._step_s, self._elapsed_s = 1 / rate_hz, -1 / rate_hz
+        self._stated_s: float | None = None
+
+    def next(self, stated_s: float | None) -> float:
+        """It follows the times that the frames state. Where they state none, or it jumps, a frame takes one step."""
+        interval_s = stated_s - self._stated_s if stated_s and self._stated_s else 0
+        self._stated_s = stated_s
+        self._elapsed_s += interval_s if 0 < interval_s < _LONGEST_INTERVAL_S else self._step_s
+        return self._elapsed_s

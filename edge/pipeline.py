@@ -6,6 +6,9 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
+
+import msgspec
 
 from ..core import SlickwatchError
 from ..core.actions import Action, FetchSpectrum, Play, SetExposure, TakeReference
@@ -18,17 +21,18 @@ from ..core.sun import sun_elevation_deg
 from ..models import Classifier
 from ..models.model_file import Model, checksum, model_bytes
 from . import systemd
-from .clock import Clock
+from .clock import Clock, FlightClock
 from .judge import Judge, Judged
 from .link.backlog import earlier_backlogs
 from .link.commands import Commands, Outcome
 from .link.downlink import Downlink
 from .newest import NewestFrames
-from .observation import Stamp
+from .observation import Observation, Stamp
 from .recording.playback import Playback
 from .recording.recorder import Recorder, new_folder
 from .references import FieldReferences
-from .settings import EdgeSettings
+from .registration import Registration
+from .settings import CAMERA_RATE_HZ, EdgeSettings
 from .sources.camera import Camera
 from .sources.choice import open_source
 from .sources.frames import Frame, Source
@@ -43,6 +47,7 @@ class Pipeline:
         """Tries the first frame at once, so that a model or references that do not fit files stop the run here."""
         self._settings, self._clock, self._count = settings, Clock(), 0
         self._newest: NewestFrames | None = None
+        self._flight_clock = FlightClock(settings.fps or CAMERA_RATE_HZ)
         self.on_frame: Callable[[Frame, Judged], None] = lambda *_: None
         with ExitStack() as stack:
             self.downlink = stack.enter_context(closing(Downlink(settings.bind, read_keys(settings.keys))))
@@ -77,6 +82,7 @@ class Pipeline:
             checksum(classifier.model), classifier.runtime.name, settings.field_of_view_deg,
             playback and playback.frame_count,
         )  # fmt: skip
+        self._registration = Registration(run)
         self.recorder, earlier, problem = None, [], None
         if settings.recording:
             try:
@@ -137,25 +143,39 @@ class Pipeline:
             fix = self._telemetry.locate(self._count, frame.cube, frame.exposed_s)
         if fix.time_s and fix.from_gps and self._source.live:
             clock.set(frame.exposed_s, fix.time_s)
-        time_s = fix.time_s or getattr(frame.cube, "acquired_s", None) or clock.utc(frame.exposed_s)
+        stated_s = fix.time_s or getattr(frame.cube, "acquired_s", None)
+        time_s = stated_s or clock.utc(frame.exposed_s)
+        elapsed_s = frame.exposed_s - clock.started_s if self._source.live else self._flight_clock.next(stated_s)
         pose = fix.pose if isinstance(fix.pose, Pose) else None
-        return Stamp(self._count, max(0, frame.exposed_s - clock.started_s), time_s and max(time_s, 0), pose), fix
+        return Stamp(self._count, max(0, elapsed_s), time_s and max(time_s, 0), pose), fix
+
+    def _completed(self, frame: Frame, observation: Observation) -> Observation:
+        """With what the frames before it tell. A replay keeps the flight's, so that seeking changes nothing."""
+        summary = observation.summary
+        if was := frame.recorded and frame.recorded.summary:
+            age_s, shift_m = was.reference_age_s if was.references == summary.references else None, was.shift_m
+        else:
+            age_s, shift_m = self._references.age_s(summary.time_s), self._registration.shift_m(observation)
+        completed = msgspec.structs.replace(summary, reference_age_s=age_s and round(age_s), shift_m=shift_m)
+        return replace(observation, summary=completed)
 
     def _publish(self, frame: Frame, fix: Fix, judged: Judged) -> None:
+        judged = replace(judged, observation=self._completed(frame, judged.observation))
         summary, cube = judged.observation.summary, None if isinstance(frame.cube, str) else frame.cube
         self._count += 1
         if judged.classify_ms is not None:
             self.health.classified()
             self.health.update(classify_ms=round(judged.classify_ms, 1), uses_references=bool(summary.references))
-        pose, time_s, age_s = summary.pose, summary.time_s, self._references.age_s(summary.time_s)
+        pose, time_s = summary.pose, summary.time_s
         lit = pose and time_s and not self.identity.simulated_source and sun_elevation_deg(pose.lat, pose.lon, time_s)
         self.health.update(
             frames=self._count, dropped_frames=self._newest.dropped if self._newest else 0, problem=judged.problem,
             problem_with=judged.problem_with, exposure_ms=cube and cube.exposure_ms, camera_flags=frame.flags,
-            reference_age_s=age_s and round(age_s), light_drift=judged.light_change,
+            reference_age_s=summary.reference_age_s, light_drift=judged.light_change,
             position_problem=None if pose else fix.pose, sun_elevation_deg=round(lit) if lit else None,
             clock=None if time_s is None else "GPS" if fix.time_s and fix.from_gps else self._clock.source or "system",
-            bad_messages=self.downlink.bad_messages,
+            bad_messages=self.downlink.bad_messages, taking_reference=self._references.taking,
+            seen_share=round(1 - summary.pixels[0] / sum(summary.pixels), 2),
         )  # fmt: skip
         self.downlink.publish(judged.observation, self._clock.uptime_s())
         if self._telemetry:

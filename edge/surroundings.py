@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core import ClassMap
-from ..models.class_names import is_water
+from ..core.class_names import is_water
 
 THERMAL_ZONES = Path("/sys/class/thermal")
 _WINDOW_FRAMES = 40

@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from .archive import Archive
-from .database import Database
-from .flights import Flight, flight_numbered, flights
+from .evidence.mosaic import Mosaic, TileCache
 from .incidents.register import Register
-from .log import Log
-from .mosaic import Mosaic
+from .migration import from_version_1
+from .store.archive import Archive
+from .store.damage import Damage
+from .store.database import Database
+from .store.flights import Flight, Flights, legs_of
+from .store.log import Log
 
 
 class Records:
     def __init__(self, folder: Path, writes: bool = False, notify: Sequence[str] = ()) -> None:
-        self.db = db = Database(folder, writes=writes)
-        self.archive, self.mosaic, self.log = Archive(db), Mosaic(db), Log(db, notify)
-        self.register = Register(db, self.archive)
+        self.folder, self.damage, self._tiles = folder, Damage(), TileCache()
+        self.db = db = Database(folder, lambda db: from_version_1(db, self.damage), writes=writes)
+        self.archive, self.log, self.register = Archive(db, self.damage), Log(db, notify), Register(db, self.damage)
+        self.flights = Flights(db, self.archive, self.damage)
 
-    def flights(self, runs: int = -1) -> list[Flight]:
-        return flights(self.db, self.archive, runs)
-
-    def flight(self, number: int | None) -> Flight:
-        return flight_numbered(self.db, self.archive, number)
+    def mosaic(self, *flights: Flight) -> Mosaic:
+        return Mosaic(self.db, self.damage, self._tiles, legs_of(flights))
 
     def close(self) -> None:
         self.db.close()

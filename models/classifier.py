@@ -12,7 +12,7 @@ from ..calibration.references import Panel
 from ..core import ClassMap, Cube, SlickwatchError
 from ..core.background import Background
 from ..core.class_map import UNKNOWN, Reason, map_names
-from .class_names import is_water
+from ..core.class_names import is_water
 from .clipping import explain_clipping, show_bright_patches
 from .decision import Layers
 from .model_file import Model, load_model

@@ -9,7 +9,7 @@ from ..calibration.kernel import compiled
 from ..calibration.projector import Projection
 from ..calibration.stem import Stem
 from ..core.class_map import UNKNOWN, Reason, Thickness, map_names
-from .class_names import is_water
+from ..core.class_names import is_water
 from .manifest import Manifest
 
 SURE_OF_THICKNESS = 0.85

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import msgspec
@@ -14,7 +15,7 @@ from ...calibration.reference_set import ReferenceSet
 from ...core import SlickwatchError
 from ...core.actions import Play
 from ...core.class_map import map_names
-from ...core.map_coding import pack_map, unpack_map
+from ...core.map_coding import pack_layers, unpack_layers
 from ...core.messages import BadMessage
 from ...core.recording import Recording
 from ..observation import Observation
@@ -118,9 +119,10 @@ class Playback:
 
             table = np.array([label(name) for name in names], np.uint8)
             try:
-                packed = pack_map(table[unpack_map(packed, summary.rows, summary.columns, len(names))])
+                layers = unpack_layers(packed, summary.rows, summary.columns, len(names))
             except BadMessage as error:
                 raise SlickwatchError(f"frame {number} of {self._recording.folder} has {error}") from None
+            packed = pack_layers(replace(layers, labels=table[layers.labels]))
             pixels = tuple(np.bincount(table, summary.pixels, len(self._names)).astype(int).tolist())
             largest = summary.largest_oil_pixels if self._oil else 0
             summary = msgspec.structs.replace(summary, pixels=pixels, largest_oil_pixels=largest)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from ...core import SlickwatchError
-from ...core.map_coding import unpack_map
+from ...core.map_coding import unpack_layers
 from ...core.recording import Recording, Topic
 from ...models.model_file import Model, checksum, load_model
 from ..judge import Judged
@@ -71,10 +71,13 @@ class Replay:
         before, now = frame.recorded, judged.observation
         pixels = 0
         if before.packed_map != now.packed_map:
-            first, second = (unpack_map(o.packed_map, o.summary.rows, o.summary.columns, 256) for o in (before, now))
+            first, second = (
+                unpack_layers(o.packed_map, o.summary.rows, o.summary.columns, 256).labels for o in (before, now)
+            )
             pixels = int((first != second).sum()) if first.shape == second.shape else second.size
+        reprocessed = now.packed_map is not before.packed_map
         oil = before.summary.shows_oil, now.summary.shows_oil
-        self._changes[now.summary.frame] = _Change(now is not before, pixels, *oil, judged.problem)
+        self._changes[now.summary.frame] = _Change(reprocessed, pixels, *oil, judged.problem)
 
     def report(self) -> dict[str, Any]:
         changes, run = self._changes, self.pipeline.identity

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -12,6 +12,7 @@ import shapely
 from shapely.geometry import mapping
 from shapely.geometry.polygon import orient
 
+from ..evidence.plane import beside
 from ..incidents.incident import Incident
 from ..records import Records
 from .phrases import iso, radio_line
@@ -21,30 +22,34 @@ Feature = dict[str, Any]
 COLUMNS = (
     "id", "state", "oil_class", "confidence", "area_m2", "whole", "lat", "lon", "error_radius_m", "looks",
     "first_seen", "last_seen", "no_longer_seen", "bonn_code", "least_volume_l", "most_volume_l", "simulated", "replay",
-    "notes", "radio",
+    "notes", "radio", "thick_m2",
 )  # fmt: skip
+_MAP = shapely.box(-180, -90, 180, 90)
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def geometry_of(incident: Incident) -> dict[str, Any] | None:
-    """Outer rings go anticlockwise."""
+    """Outer rings go anticlockwise, and are cut at the antimeridian."""
     if not (shape := incident.seen.shape):
         return None
-    polygons = [orient(part) for part in shapely.get_parts(shape)]
+    sides = [shape] if _MAP.contains(shape) else [beside(shape, lon, 360) & _MAP for lon in (-180, 180)]
+    polygons = [orient(part) for part in shapely.get_parts(sides) if part.area]
     return mapping(polygons[0] if len(polygons) == 1 else shapely.MultiPolygon(polygons))
 
 
-def features(records: Records, incidents: Sequence[Incident]) -> list[Feature]:
+def features(records: Records, incidents: Sequence[Incident], runs: Collection[int]) -> list[Feature]:
+    """With the notes that stand in these runs' records."""
     found = []
     for incident in incidents:
         seen, (least, most) = incident.seen, incident.volume_l or (None, None)
-        said = records.log.about(records.register.family(incident.id))
+        said = records.log.about(records.register.family(incident.id, runs), runs)
         values = (
             incident.id, incident.state, seen.oil_class, seen.confidence, seen.area_m2, seen.whole, seen.lat, seen.lon,
             seen.error_radius_m, seen.looks, iso(seen.first_seen_s), iso(seen.last_seen_s),
             seen.no_longer_seen_s and iso(seen.no_longer_seen_s), incident.bonn_code, least and round(least, 6),
             most and round(most, 6), seen.simulated, seen.replay,
             "\n".join(entry.text for entry in said if entry.action in ("note", "dismiss")), radio_line(incident),
+            seen.thick_m2,
         )  # fmt: skip
         properties = dict(zip(COLUMNS, values, strict=True))
         found.append(

@@ -1,20 +1,21 @@
 """A flight's map as one picture, for the report."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from ..flights import Flight
+from ..evidence.legend import NOT_FLOWN
+from ..evidence.plane import CELL, WORLD, Window, mapped, scale_at, to_degrees, to_plane
 from ..incidents.incident import Incident
-from ..mosaic import CELL, NOT_FLOWN, TILE, coloured, legend_of
-from ..pictures import data_url, png
-from ..plane import scale_at, to_degrees, to_plane
 from ..records import Records
+from ..store.flights import Flight
 from .phrases import position
+from .pictures import data_url, png
 
 MAX_SIDE = 1400
+_MARGIN_SHARE, _LEAST_MARGIN = 0.06, 20
 
 
 @dataclass(frozen=True)
@@ -33,41 +34,47 @@ class Overview:
 
 
 def overview_of(records: Records, flight: Flight, incidents: Sequence[Incident]) -> Overview | None:
-    if not (tiles := records.mosaic.tiles(flight.runs)):
+    mosaic = records.mosaic(flight)
+    if not len(boxes := mosaic.main_boxes()):
         return None
-    first, count = np.min(list(tiles), axis=0), np.ptp(list(tiles), axis=0) + 1
-    shrink = 2 ** int(np.ceil(np.log2(max(1, count.max() * TILE / MAX_SIDE))))
-    labels, step = np.full(-(-count[::-1] * TILE // shrink), NOT_FLOWN, np.uint8), min(shrink, TILE)
-    oily = np.array([name in flight.oil or name == "oil, coarse" for name in legend_of(flight)] + [False] * 256)
-    for tile in tiles:
-        full, (left, top) = records.mosaic.labels(flight, tile), (np.array(tile) - first) * TILE // shrink
-        # A slick smaller than a pixel of the overview must still show.
-        oil = cv2.dilate(full * oily.take(full), np.ones((step, step)), anchor=(0, 0))[::step, ::step]
-        labels[top : top + len(oil), left : left + len(oil)] = np.where(oil, oil, full[::step, ::step])
-    rows, columns = np.nonzero(labels != NOT_FLOWN)
-    margin = max(20, int(0.06 * max(np.ptp(rows), np.ptp(columns)))) if rows.size else 0
-    if rows.size:
-        labels = labels[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-        first = first + (np.array([columns.min(), rows.min()]) - margin) * shrink / TILE
-    labels = np.pad(labels, margin, constant_values=NOT_FLOWN)
-    unit = np.array([CELL, -CELL]) * shrink
-    origin, (height, width) = first * TILE / shrink * unit, labels.shape
-    pixel_m = unit[0] * scale_at(origin[1])[0]
+    corners = boxes[:, :4].reshape(-1, 2)
+    level = max(int(boxes[:, 4].min()), math.ceil(math.log2(np.ptp(corners, axis=0).max() / CELL / MAX_SIDE)))
+    around = Window.around(corners, level)
+    drawn = mosaic.drawn(around.matrix, around.shape)
+    if not (flown := np.argwhere(drawn != NOT_FLOWN)).size:
+        return None
+    (top, left), (bottom, right) = flown.min(axis=0).tolist(), (flown.max(axis=0) + 1).tolist()
+    margin = max(_LEAST_MARGIN, int(_MARGIN_SHARE * max(bottom - top, right - left)))
+    drawn = np.pad(drawn[top:bottom, left:right], margin, constant_values=NOT_FLOWN)
+    window = Window(level, around.left + left - margin, around.top + top - margin, drawn.shape[1], drawn.shape[0])
+    west, south, east, north = window.bounds
+    pixel_m = window.cell * scale_at(north)[0]
 
-    def pixel(lat: float, lon: float) -> list[float]:
-        return np.round((to_plane(lat, lon) - origin) / unit, 1).tolist()
+    def pixels(lon_lat: Sequence[tuple[float, float]]) -> np.ndarray:
+        points = to_plane(np.array(lon_lat))
+        points[:, 0] += WORLD * np.round((west - points[:, 0]) / WORLD)
+        return (mapped(np.linalg.inv(window.matrix), points) + 0.5).round(1)
 
-    tracks = [sorted(row[1:] for row in records.archive.track(run)) for run in flight.runs]
-    marks = [
-        (incident.id, *pixel(seen.lat, seen.lon), (seen.error_radius_m or 0) / pixel_m)
-        for incident in incidents
-        if (seen := incident.seen).lat is not None and seen.lon is not None
-    ]
-    bar_m = max(m * 10**power for m in (1, 2, 5) for power in range(-1, 8) if m * 10**power <= width * pixel_m / 3)
-    (west, north), (east, south) = to_degrees(np.array([origin, origin + unit * (width, height)])).tolist()
+    def line(run: int) -> str:
+        points = pixels([(lon, lat) for _, lat, lon in sorted(row[1:] for row in records.archive.track(run))])
+        inside = ((points >= 0) & (points <= (window.columns, window.rows))).all(axis=1)
+        return " ".join(f"{x},{y}" for x, y in points[inside].tolist())
+
+    marks = []
+    for incident in incidents:
+        if (seen := incident.seen).lat is not None and seen.lon is not None:
+            x, y = pixels([(seen.lon, seen.lat)])[0].tolist()
+            marks.append((incident.id, x, y, (seen.error_radius_m or 0) / pixel_m))
+    lengths_m = (digit * 10**power for digit in (1, 2, 5) for power in range(-1, 8))
+    bar_m = max(length_m for length_m in lengths_m if length_m <= window.columns * pixel_m / 3)
+    first, last = to_degrees(np.array([(west, north), (east, south)])).tolist()
     return Overview(
-        data_url("png", png(coloured(flight, labels))), width, height,
-        [" ".join("{},{}".format(*pixel(lat, lon)) for _, lat, lon in track) for track in tracks],
-        [(int(n), x, y, radius) for n, x, y, radius in marks], bar_m, bar_m / pixel_m,
-        (position(north, west), position(south, east)),
-    )  # fmt: skip
+        image=data_url("png", png(mosaic.legend.coloured(drawn))),
+        width=window.columns,
+        height=window.rows,
+        tracks=[line(run) for run in flight.runs],
+        marks=marks,
+        bar_m=bar_m,
+        bar=bar_m / pixel_m,
+        corners=(position(first[1], math.remainder(first[0], 360)), position(last[1], math.remainder(last[0], 360))),
+    )

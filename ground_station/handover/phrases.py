@@ -3,7 +3,7 @@
 import time
 
 from ..incidents.incident import Evidence, Incident
-from ..log import ALERT, Entry
+from ..store.log import Entry
 
 
 def _angle(degrees: float, digits: int, signs: str) -> str:
@@ -53,8 +53,8 @@ def place(seen: Evidence) -> str:
 
 def what(seen: Evidence) -> str:
     if seen.oil_class is None:
-        return "something unknown"
-    return seen.oil_class if (seen.confidence or 0) >= 0.6 else f"oil, perhaps {seen.oil_class}"
+        return "possible oil"
+    return seen.sure_class or f"oil, perhaps {seen.oil_class}"
 
 
 def volume(incident: Incident) -> str | None:
@@ -64,18 +64,21 @@ def volume(incident: Incident) -> str | None:
     return f"over {amount(least)} litres" if most is None else f"{amount(least)} to {amount(most)} litres"
 
 
+def marks(seen: Evidence) -> str:
+    return "REPLAY. " * seen.replay + "SIMULATED. " * seen.simulated
+
+
 def radio_line(incident: Incident, now_s: float | None = None) -> str:
     seen = incident.seen
-    marks = "REPLAY. " * seen.replay + "SIMULATED. " * seen.simulated
     age = f", {span(now_s - seen.last_seen_s)} ago" if now_s and now_s >= seen.last_seen_s - 0.5 else ""
     gone = f" No longer seen at {utc(seen.no_longer_seen_s, '%H:%M')}." if seen.no_longer_seen_s else ""
     return (
-        f"{marks}Incident {incident.id}, {incident.state}: {what(seen)}, {size(seen)}, {place(seen)}. "
+        f"{marks(seen)}Incident {incident.id}, {incident.state}: {what(seen)}, {size(seen)}, {place(seen)}. "
         f"Seen {utc(seen.last_seen_s, '%d %b %H:%M UTC')}{age.replace('-0', '0')}.{gone}"
     )
 
 
 def log_line(entry: Entry) -> str:
-    text = "" if entry.action == ALERT and entry.incident else entry.text
+    text = entry.text
     about = f" (incident {entry.incident})" if entry.incident else ""
     return f"{utc(entry.time_s, '%d %b %H:%M:%S')}, {entry.who}: {entry.action}{about}{': ' * bool(text)}{text}"

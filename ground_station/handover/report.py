@@ -8,16 +8,20 @@ from pathlib import Path
 
 import jinja2
 
-from ...core.class_map import UNKNOWN, UNSEEN
-from ..flights import Flight
+from ...core.outputs import written_whole
+from ..evidence.state import State
 from ..incidents.incident import BONN_CODES
-from ..mosaic import legend_of
-from ..pictures import best_picture
 from ..records import Records
+from ..store.flights import Flight
 from . import phrases
 from .coverage import coverage_of
-from .exports import exported, oil_incidents
+from .exports import exported, oil_among
 from .overview import overview_of
+from .pictures import best_picture
+
+ISSUED_FOLDER = "reports"
+_AROUND_S = 60
+"""Entries of the log that belong to no flight are shown if they fall this near to it."""
 
 
 @dataclass(frozen=True)
@@ -31,21 +35,59 @@ class Circumstances:
     source: str = ""
 
 
-def report_of(records: Records, flight: Flight, circumstances: Circumstances) -> str:
-    incidents, coverage = oil_incidents(records, flight), coverage_of(records, flight)
+def issued_reports(records: Records, flight: Flight) -> list[Path]:
+    """The oldest first."""
+    return sorted((records.folder / ISSUED_FOLDER).glob(f"flight-{flight.number}-*.html"))
+
+
+def issue_report(records: Records, flight: Flight, circumstances: Circumstances) -> tuple[str, str | None]:
+    """The report, and why no copy could be kept if none could. One that says nothing new is the one issued before."""
+    body, now_s = _body_of(records, flight, circumstances), time.time()
+    digest = hashlib.sha256(body.encode()).hexdigest()[:12]
+    for path in issued_reports(records, flight):
+        if path.stem.endswith(digest):
+            return path.read_text("utf-8"), None
+    page = f"{body}  <tr><th>Written<td>{phrases.utc(now_s)} by Slickwatch {version('slickwatch')}\n</table>\n</html>\n"
+    name = f"flight-{flight.number}-{phrases.utc(now_s, '%Y%m%dT%H%M%SZ')}-{digest}.html"
+    try:
+        with written_whole(records.folder / ISSUED_FOLDER / name) as partial:
+            partial.write_text(page, "utf-8")
+    except OSError as error:
+        return page, f"no copy of the report could be kept in {records.folder}: {error.strerror}"
+    return page, None
+
+
+def _body_of(records: Records, flight: Flight, circumstances: Circumstances) -> str:
+    """All of it but the time of writing, which ends its last table."""
+    shown, log, legend = records.register.shown(flight.runs), records.log, records.mosaic(flight).legend
+    incidents, coverage = oil_among(shown), coverage_of(records, flight)
     standing = [incident for incident in incidents if incident.state != "dismissed"]
-    said = {incident.id: records.log.about(records.register.family(incident.id)) for incident in incidents}
-    general = [entry for entry in records.log.between(flight.first_s - 60, flight.last_s + 60) if not entry.incident]
-    areas = coverage.area_m2
-    pages = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
+    pending = sum(records.db.value("SELECT count(*) FROM pending WHERE run = ?", run) for run in flight.runs)
+    pages = jinja2.Environment(
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
     return pages.from_string(Path(__file__).with_name("report.html").read_text("utf-8")).render(
-        flight=flight, crew=circumstances, coverage=coverage, say=phrases, bonn=BONN_CODES, said=said,
-        standing=standing, dismissed=[incident for incident in incidents if incident.state == "dismissed"],
-        unknown=[incident for incident in records.register.shown(flight) if incident.state == "review"],
+        flight=flight,
+        crew=circumstances,
+        coverage=coverage,
+        say=phrases,
+        bonn=BONN_CODES,
+        State=State,
+        said={
+            incident.id: log.about(records.register.family(incident.id, flight.runs), flight.runs) for incident in shown
+        },
+        standing=standing,
+        dismissed=[incident for incident in shown if incident.state == "dismissed"],
+        possible=[incident for incident in shown if incident.state == "review"],
         pictures={incident.id: best_picture(records.archive, incident.seen) for incident in standing},
-        overview=overview_of(records, flight, standing), legend=legend_of(flight), general=general,
-        judged_m2=sum(areas.values()) - areas[UNSEEN] - areas[UNKNOWN], unjudged_m2=areas[UNSEEN] + areas[UNKNOWN],
-        behind=records.db.value("SELECT count(*) FROM pending"),
+        overview=overview_of(records, flight, standing),
+        legend=dict(zip(legend.names, legend.colours)),
+        general=log.general(flight.runs, flight.first_s - _AROUND_S, flight.last_s + _AROUND_S),
+        behind=pending,
+        damaged=[name for name, run in records.damage.found.copy().items() if run in flight.runs],
         geojson_sha256=hashlib.sha256(exported(records, flight, ".geojson")).hexdigest(),
-        now_s=time.time(), version=version("slickwatch"),
-    )  # fmt: skip
+    )

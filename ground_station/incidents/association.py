@@ -1,119 +1,206 @@
-"""Decide which new sightings are of slicks already known. It serves frames within a block, and blocks within a day."""
+"""Follow slicks through a run's surveys. Within a pass, regions that touch are one. One gate joins passes."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
-import shapely
 from msgspec.structs import replace
 
-from .patches import APART_M
-from .sighting import DRIFT_M_S, PASS_S, Sighting, beside, followed_by
+from ...core.messages import JOIN_M, MIN_OIL_M2
+from ..evidence.detection import Detection, Extent, Survey
+from ..evidence.plane import WORLD, beside
+from ..evidence.shapes import difference, share_within, solid
+from .track import Track, begun, continued, joined, succeeded
 
-MAX_DRIFT_S = 1200.0
-"""After this long, only oil in the same place is the same slick."""
-NEXT_LOOK_S = 2.0
-_SIMILAR_RATIO = 2.5
-_TWIN_OVERLAP = 0.85
-_LIKELY_ERROR = 0.65
-"""Of the greatest error of two poses."""
+PASS_S = 6.0
+"""A slick that has been out of view for longer is next seen in another pass."""
+UNPLACED_GAP_S = 3.0
+"""With no position, oil that stays in view but for so short a time is one slick."""
+DRIFT_M_S = 0.3
+MAX_DRIFT_S = 600.0
+"""The gate stops growing after this long, or it would come to hold a whole harbour."""
+MEMORY_S = 3600.0
+"""Oil where none has been seen for this long is a new slick."""
+FOUND_AGAIN_S = 120.0
+"""A slick that has left its place is looked for nearby for this long. Oil that comes later is new."""
+LOBES_M = 2 * JOIN_M
+"""Two regions this near, that both run out of the water judged, are taken to meet beyond it."""
+CLEARED_SHARE = 0.9
+_SIMILAR_AREA, _SAME_AREA = 2.0, 1.3
+"""Ratios of area between two passes: what a slick that is known to have moved may show, and what one in doubt may."""
+_RECENT_S = 20.0
+"""For so long after a slick is seen, its pass may still come upon the place that it drifted from."""
 
 
-def absorbed(known: Sequence[Sighting], new: Sequence[Sighting], jitter_m: float = 0) -> list[Sighting]:
-    """`new` were seen together, after all of `known`. What they do not touch comes back as the same object.
+def gate_m(error_m: float, seconds: float) -> float:
+    """How far a slick may seem to have moved: the error of two poses, and drift."""
+    return 1.5 * error_m + DRIFT_M_S * min(abs(seconds), MAX_DRIFT_S)
 
-    `jitter_m` is how far the poses jump about from one look to the next.
+
+def link_cost(old: Extent, new: Extent, seconds: float, vacated: bool) -> float | None:
+    """None unless they may be one slick in two passes. Under 1 where they overlap. The least is the likeliest.
+
+    `vacated` says that the old place has since been seen clean. Without that, only an error of pose can explain a gap.
     """
-    if not new:
-        return list(known)
-    pool, touched = dict(enumerate(known)), []
-    for at, (olds, news) in enumerate(_overlapping(known, new), len(known)):
-        later = reduce(beside, news)
-        pool[at] = followed_by(reduce(beside, map(pool.pop, olds)), later) if olds else later
-        touched.append(at)
-    while True:
-        links = [link for young in touched if young in pool for link in _drifts(pool, young, jitter_m)]
-        if not (best := min((link for link in links if link[1]), default=None)):
-            break
-        pool[best[2]] = followed_by(pool.pop(best[3]), pool[best[2]])
-    unsure = {link[2] for link in links}
-    return [replace(s, may_follow=True) if at in unsure and not s.whole else s for at, s in pool.items()]
+    gap_m, error_m = old.gap_m(new), max(old.error_m, new.error_m)
+    small, large = sorted((old, new), key=lambda extent: extent.area_m2)
+    ratio = large.area_m2 / max(small.area_m2, 1e-6) if small.whole else 1.0
+    if gap_m == 0:
+        return (1 - 1 / ratio) / 2
+    reach_m, most = (gate_m(error_m, seconds), _SIMILAR_AREA) if vacated else (error_m, _SAME_AREA)
+    return ratio + gap_m / reach_m if gap_m <= reach_m and (ratio <= most or gap_m <= JOIN_M) else None
 
 
-def _near(known: Sequence[Sighting], other: Sighting, reach_m: np.ndarray | float) -> Iterator[tuple[int, float]]:
-    """The places in `known` of its kind that lie within reach of it, each with the gap in metres."""
-    if not known or other.outline.is_empty:
-        return
-    boxes, box, metres = shapely.bounds([s.outline for s in known]), np.array(other.outline.bounds), other.metres
-    apart = np.maximum(boxes[:, :2] - box[2:], box[:2] - boxes[:, 2:]).max(axis=1) * metres
-    reach_m = np.broadcast_to(reach_m, apart.shape)
-    for at in np.flatnonzero(apart <= reach_m).tolist():
-        old = known[at]
-        alike = (old.kind, old.realm) == (other.kind, other.realm)
-        if alike and (gap_m := old.outline.distance(other.outline) * metres) <= reach_m[at]:
-            yield at, gap_m
+def has_room(whole: Extent, pieces_m2: float) -> bool:
+    """Whether pieces of this area can all be of one slick that was seen before or after them."""
+    return not whole.whole or pieces_m2 <= _SAME_AREA * whole.area_m2
 
 
-def _overlapping(known: Sequence[Sighting], new: Sequence[Sighting]) -> list[tuple[list[int], list[Sighting]]]:
-    """Groups of old and new that are one slick by their place."""
-    groups: list[tuple[set[int], list[Sighting]]] = []
-    for sighting in new:
-        olds, news = _under(known, sighting), [sighting]
-        for group in [group for group in groups if group[0] & olds]:
-            groups.remove(group)
-            olds, news = olds | group[0], group[1] + news
+def associate(known: Sequence[Track], survey: Survey, block: int) -> list[Track]:
+    """The tracks after a survey. Those that it does not change come back as the same objects.
+
+    A link across a gap is made only when the later pass is over, because the first glimpse of a slick may mislead.
+    """
+    tracks = linked(known, over_by_s=survey.first_s - PASS_S)
+    for olds, news in _groups(tracks, survey.detections):
+        new = reduce(joined, (begun(detection, block) for detection in news))
+        tracks = [track for track in tracks if track not in olds]
+        tracks.append(continued(reduce(joined, olds), new) if olds else new)
+    if not survey.clean.is_empty:
+        water = survey.clean.bounds
+        tracks = [_after_clean_look(track, survey) if _near(track.box, water, 0) else track for track in tracks]
+    return _without_rims(linked(tracks, over_by_s=-math.inf), survey) if survey.detections else tracks
+
+
+def _groups(tracks: Sequence[Track], detections: Sequence[Detection]) -> list[tuple[list[Track], list[Detection]]]:
+    """Tracks of this pass, and the detections that continue them. Each group is one slick."""
+    groups: list[tuple[list[Track], list[Detection]]] = []
+    for detection in detections:
+        olds, news = [track for track in tracks if _same_pass(track, detection)], [detection]
+        for at in reversed(range(len(groups))):
+            if any(track in olds for track in groups[at][0]):
+                known, earlier = groups.pop(at)
+                olds, news = list(dict.fromkeys(known + olds)), earlier + news
         groups.append((olds, news))
-    return [(sorted(olds), news) for olds, news in groups]
+    return groups
 
 
-def _under(known: Sequence[Sighting], new: Sighting) -> set[int]:
-    if new.outline.is_empty:
-        # With no position, oil that stays in view is one slick.
-        unplaced = ((at, old) for at, old in enumerate(known) if old.outline.is_empty and old.last.run == new.first.run)
-        return {at for at, old in unplaced if abs(new.first.frame - old.last.frame) <= 8}
-    near = [at for at, _ in _near(known, new, APART_M / 2)]
-    # Slicks that were each seen whole have joined only if this is as large as both.
-    wholes = [at for at in near if known[at].whole]
-    if len(wholes) > 1 and new.outline.area < 0.8 * sum(known[at].outline.area for at in wholes):
-        main = max(wholes, key=lambda at: known[at].outline.intersection(new.outline).area)
-        covered = {at for at in wholes if known[at].outline.difference(new.outline).area < 0.3 * known[at].outline.area}
-        return {main, *covered, *(at for at in near if at not in wholes)}
-    return set(near)
+def linked(tracks: Sequence[Track], over_by_s: float = math.inf) -> list[Track]:
+    """Each recent slick joined to the earlier one that it has become. One seen after `over_by_s` needs an overlap."""
+    tracks = list(tracks)
+    while link := _best_link(tracks, over_by_s):
+        old, young = link
+        tracks = [succeeded(old, young) if track is young else track for track in tracks if track is not old]
+    return tracks
 
 
-def _drifts(pool: dict[int, Sighting], at: int, jitter_m: float) -> Iterator[tuple[float, bool, int, int]]:
-    """Slicks last seen before one was first, and near enough to have become it: (cost, proved, at, which)."""
-    young = pool[at]
-    earlier = {n: old for n, old in pool.items() if 0 < young.first.since(old.last) <= MAX_DRIFT_S}
-    olds, numbers = list(earlier.values()), list(earlier)
-    drifted_s = np.minimum([young.last.since(old.placed) for old in olds], MAX_DRIFT_S)
-    errors_m = np.array([old.pose_error_m for old in olds]) + young.pose_error_m
-    reach_m = errors_m + DRIFT_M_S * drifted_s
-    for place, gap_m in _near(olds, young, reach_m):
-        old = olds[place]
-        small, large = sorted((old, young), key=lambda s: s.outline.area)
-        ratio = large.outline.area / max(small.outline.area, 1e-9)
-        if large.stitched and jitter_m > APART_M:
-            ratio = min(ratio, large.largest_share / small.largest_share)
-        next_look = young.first.since(old.last) <= NEXT_LOOK_S
-        # From one look to the next, a faint slick may show only in part.
-        flickers = next_look and young.first.since(old.placed) <= PASS_S and gap_m <= APART_M + jitter_m
-        if small.whole and ratio > _SIMILAR_RATIO and not flickers:
-            continue
-        # Two slicks that lie still never show that one has left its place, or that the other has only just come.
-        moved = any(a.view.intersection(b.outline).area > b.outline.area / 2 for a, b in ((old, young), (young, old)))
-        # Timed to its first pass, or two slicks that lie still would come within reach as the day went on.
-        likely_m = _LIKELY_ERROR * errors_m[place] + DRIFT_M_S * (young.first.since(old.placed) + PASS_S)
-        proved = moved or (next_look and gap_m <= min(APART_M + jitter_m, likely_m)) or _twins(old, young, likely_m)
-        yield gap_m / reach_m[place] + small.whole * (1 - 1 / max(ratio, 1)), proved, at, numbers[place]
-
-
-def _twins(old: Sighting, young: Sighting, within_m: float) -> bool:
-    """Of one shape and size. To take two slicks for one would hide a slick, so the likeness must be close."""
-    if not (old.whole and young.whole):
+def _near(first: tuple[float, ...], second: tuple[float, ...], reach: float) -> bool:
+    """Of two boxes. It saves asking for the distance between shapes that lie far apart."""
+    if first[1] - reach > second[3] or second[1] - reach > first[3]:
         return False
-    shift = np.subtract(young.outline.centroid.coords[0], old.outline.centroid.coords[0])
-    if np.hypot(*shift) * young.metres > within_m:
+    twice_apart = abs(math.remainder(first[0] + first[2] - second[0] - second[2], 2 * WORLD))
+    return twice_apart <= first[2] - first[0] + second[2] - second[0] + 2 * reach
+
+
+def _same_pass(track: Track, detection: Detection) -> bool:
+    since_s, extent = detection.support.first_s - track.support.last_s, detection.extent
+    if track.kind != detection.kind or since_s > PASS_S or track.is_placed == extent.outline.is_empty:
         return False
-    moved = shapely.transform(old.outline, lambda points: points + shift).buffer(0)
-    return moved.intersection(young.outline).area >= _TWIN_OVERLAP * moved.union(young.outline).area
+    if not track.is_placed:
+        return since_s <= UNPLACED_GAP_S
+    return track.now.gap_m(extent) <= JOIN_M
+
+
+def _after_clean_look(track: Track, survey: Survey) -> Track:
+    """A slick has gone only when its place, and all that an error of pose could make its place, has been seen clean."""
+    if not (track.is_placed and track.gone is None and 0 < survey.first_s - track.support.last_s < MEMORY_S):
+        return track
+    extent = track.extent
+    place = extent.outline.buffer(extent.error_m / extent.metres, quad_segs=2)
+    unseen = difference(place if track.unseen is None else track.unseen, beside(survey.clean, track.box[0]))
+    is_gone = unseen.area <= (1 - CLEARED_SHARE) * place.area
+    vacated = track.vacated or share_within(extent.outline, unseen) < 0.5
+    gone = (survey.first_s, survey.first_time_s) if is_gone else None
+    return replace(track, unseen=solid(unseen.simplify(0.5)), vacated=vacated, gone=gone)
+
+
+def _best_link(tracks: Sequence[Track], over_by_s: float) -> tuple[Track, Track] | None:
+    best, least = None, math.inf
+    newest_s = max((track.support.last_s for track in tracks), default=0)
+    for young in tracks:
+        if newest_s - young.support.last_s <= _RECENT_S and young.is_placed:
+            is_over = young.support.last_s < over_by_s
+            reach = gate_m(young.now.error_m, MAX_DRIFT_S) / young.now.metres if is_over else 0
+            for old in tracks:
+                if old is not young and old.kind == young.kind and _near(old.box, young.box, reach) and old.is_placed:
+                    cost = _cost(old, young)
+                    if cost is not None and cost < (least if is_over else min(least, 1)):
+                        best, least = (old, young), cost
+    return best
+
+
+def _cost(old: Track, young: Track) -> float | None:
+    seconds = young.began_s - old.support.last_s
+    if seconds > MEMORY_S or (old.gone and young.began_s - old.gone[0] > FOUND_AGAIN_S):
+        return None
+    if seconds <= 0:
+        return _cost_within_pass(old, young)
+    if seconds <= PASS_S and not old.vacated and old.extent.gap_m(young.now) > 0:
+        return None
+    drifted_s = young.support.last_s - old.extent.placed_s
+    if not _near(old.box, young.box, gate_m(young.now.error_m, drifted_s) / young.now.metres):
+        return None
+    cost = link_cost(old.extent, young.now, drifted_s, old.vacated or _drifts_toward(old, young))
+    if young.before is None or cost is None:
+        return cost
+    # It already continues one slick. It takes in another only by covering both.
+    covers = cost < 1 and (
+        not old.extent.whole or _SAME_AREA * young.now.area_m2 >= old.extent.area_m2 + young.before.area_m2
+    )
+    return cost if covers else None
+
+
+def _cost_within_pass(one: Track, other: Track) -> float | None:
+    """Two regions of one pass are one slick as parts of what an earlier pass saw, or as lobes that leave the view."""
+    before = one.before
+    is_free = before and not other.before and has_room(before, one.now.area_m2 + other.now.area_m2)
+    if before and is_free and before.gap_m(other.now) == 0:
+        return 0.5
+    are_open = not (one.extent.whole or other.extent.whole) and one.began_s <= other.support.last_s
+    return 1.0 if are_open and one.now.gap_m(other.now) <= LOBES_M else None
+
+
+def _drifts_toward(old: Track, young: Track) -> bool:
+    """Whether it was seen to move between its last two passes, on a course that explains the other's place."""
+    before, now = old.before, old.now
+    if not (before and before.whole and now.whole and now.placed_s > before.placed_s):
+        return False
+    first, second, third = (
+        np.array(e.beside(now).outline.centroid.coords[0]) * now.metres for e in (before, now, young.now)
+    )
+    expected = second + (second - first) * (young.now.placed_s - now.placed_s) / (now.placed_s - before.placed_s)
+    return math.dist(first, second) > now.error_m / 2 and math.dist(third, expected) < math.dist(third, second)
+
+
+def _without_rims(tracks: list[Track], survey: Survey) -> list[Track]:
+    """Possible oil beside a slick is that slick's faint part, and needs no review of its own."""
+
+    def is_rim(possible: Track) -> bool:
+        return any(oil.kind == "oil" and oil.gone is None and _lies_beside(possible, oil, survey) for oil in tracks)
+
+    return [track for track in tracks if not (track.kind == "possible" and is_rim(track))]
+
+
+def _lies_beside(possible: Track, oil: Track, survey: Survey) -> bool:
+    if max(possible.support.last_s, oil.support.last_s) < survey.first_s or possible.is_placed != oil.is_placed:
+        return False
+    apart_s = max(possible.support.first_s - oil.support.last_s, oil.support.first_s - possible.support.last_s)
+    if not oil.is_placed:
+        return apart_s <= UNPLACED_GAP_S
+    extent = oil.extent
+    # A speck that will never alert must not silence the patch around it.
+    if apart_s > MEMORY_S or oil.largest_m2 < MIN_OIL_M2 or oil.support.looks < 2:
+        return False
+    reach_m = JOIN_M if apart_s <= PASS_S else extent.error_m
+    return _near(possible.box, oil.box, reach_m / extent.metres) and extent.gap_m(possible.extent) <= reach_m

@@ -1,50 +1,65 @@
-"""Follow slicks through the blocks in order of time, going back over them when an earlier one changes."""
+"""Go through a run's blocks in order, and go back over them when an earlier one changes."""
 
-from collections import OrderedDict
+from ..evidence.detection import Survey, packed, unpacked
+from ..store.damage import Damage
+from ..store.database import Database
+from .association import associate, linked
+from .track import Track
 
-from ..database import Database
-from .blocks import DECODER
-from .sighting import Sighting
-
-MEMORY_S = 3600.0
-"""Oil where none has been seen for this long is a new incident."""
-_STATES_KEPT, _SPARSE_EVERY = 48, 48
-"""The states after the latest blocks, and as many far apart, for going back over two hours."""
-
-Key = tuple[float, int, int]
-"""A block's time, run and number."""
+_STATES_KEPT = 8
+"""The tracks after each of the latest blocks stay in memory."""
+CHECKPOINT_EVERY = 16
+"""Blocks. The tracks are stored this often, so a restart or a late frame goes back little over a minute."""
+_RECENT_CHECKPOINTS, _SPARSE_EVERY = 4, 8
+"""Of older checkpoints, one in so many is kept."""
 
 
 class Tracker:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._recent, self._sparse = OrderedDict[Key, list[Sighting]](), OrderedDict[Key, list[Sighting]]()
-        self._told: set[Sighting] = set()
+    """Of one run."""
 
-    def follow(self, start: Key) -> tuple[list[Sighting], list[Key]]:
-        """From a block until the next long break. Gives the slicks that have changed, and the blocks gone through."""
-        while (before := self._beside(start, "<", "DESC")) and before not in self._states_for(before):
-            start = before
-        known, ended, keys, key = self._states_for(before)[before] if before else [], [], [], start
-        while key:
-            ended += [s for s in known if key[0] - s.last.time_s > MEMORY_S]
-            known = [s for s in known if key[0] - s.last.time_s <= MEMORY_S]
-            block = DECODER.decode(self._db.value("SELECT data FROM blocks WHERE run = ? AND number = ?", *key[1:]))
-            states = self._states_for(key)
-            states[key] = known = block.after(known)
-            states.move_to_end(key)
-            if len(states) > _STATES_KEPT:
-                states.popitem(last=False)
-            keys.append(key)
-            key = self._beside(key, ">", "ASC")
-        changed = [s for s in (*ended, *known) if s not in self._told]
-        self._told = {*ended, *known}
-        return changed, keys
+    def __init__(self, db: Database, damage: Damage, run: int) -> None:
+        self._db, self._damage, self._run = db, damage, run
+        self._states = dict[int, list[Track]]()
 
-    def _states_for(self, key: Key) -> OrderedDict[Key, list[Sighting]]:
-        return self._recent if key[2] % _SPARSE_EVERY else self._sparse
+    def follow(self, start: int) -> tuple[list[Track], int]:
+        """From a block to the run's last. Gives the tracks, and the first block that had to be gone through."""
+        after, tracks = self._state_before(start)
+        self._db.write("DELETE FROM checkpoints WHERE run = ? AND block > ?", self._run, after)
+        saved = self._db.value("SELECT max(block) FROM checkpoints WHERE run = ?", self._run) or 0
+        sql = "SELECT block, data FROM blocks WHERE run = ? AND block > ? ORDER BY block"
+        blocks = self._db.rows(sql, self._run, after)
+        settled = after
+        for block, data in blocks:
+            # The last two blocks are still changing, so a checkpoint waits until both are past it.
+            if settled // CHECKPOINT_EVERY > saved // CHECKPOINT_EVERY and block < blocks[-1][0]:
+                self._checkpoint(saved := settled, tracks)
+            settled = block
+            with self._damage.set_aside(f"block {block}", self._run):
+                for survey in unpacked(data, list[Survey]):
+                    tracks = associate(tracks, survey, block)
+            self._keep(block, tracks)
+        with self._damage.set_aside("the joining of passes", self._run):
+            tracks = linked(tracks)
+        return tracks, after + 1
 
-    def _beside(self, key: Key, side: str, order: str) -> Key | None:
-        sql = f"SELECT time_s, run, number FROM blocks WHERE (time_s, run, number) {side} (?, ?, ?)"
-        rows = self._db.rows(f"{sql} ORDER BY time_s {order}, run {order}, number {order} LIMIT 1", *key)
-        return rows[0] if rows and abs(rows[0][0] - key[0]) <= MEMORY_S else None
+    def _state_before(self, start: int) -> tuple[int, list[Track]]:
+        previous = self._db.value("SELECT max(block) FROM blocks WHERE run = ? AND block < ?", self._run, start)
+        if previous in self._states:
+            return previous, self._states[previous]
+        sql = "SELECT block, data FROM checkpoints WHERE run = ? AND block < ? ORDER BY block DESC LIMIT 1"
+        for block, data in self._db.rows(sql, self._run, start):
+            with self._damage.set_aside(f"the tracks at block {block}", self._run):
+                return block, unpacked(data, list[Track])
+        return -1, []
+
+    def _keep(self, block: int, tracks: list[Track]) -> None:
+        self._states[block] = tracks
+        if len(self._states) > _STATES_KEPT:
+            del self._states[min(self._states)]
+
+    def _checkpoint(self, block: int, tracks: list[Track]) -> None:
+        old = f"block < ?2 - {_RECENT_CHECKPOINTS * CHECKPOINT_EVERY} AND block / {CHECKPOINT_EVERY} % {_SPARSE_EVERY}"
+        data = packed(tracks)
+        with self._db.transaction():
+            self._db.write(f"DELETE FROM checkpoints WHERE run = ?1 AND {old}", self._run, block)
+            self._db.write("INSERT INTO checkpoints VALUES (?, ?, ?)", self._run, block, data)

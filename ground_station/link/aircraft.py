@@ -1,5 +1,6 @@
 """What the ground knows of the aircraft at this moment, and the commands that wait for it."""
 
+import threading
 import time
 import uuid
 from collections.abc import Callable
@@ -27,6 +28,8 @@ class Live:
     summary: Summary | None = None
     frame_s: float | None = None
     """When that frame was classified, on the station's clock."""
+    oil_s: float | None = None
+    """When the last frame with oil came."""
     maps: tuple[tuple[int, np.ndarray], ...] = ()
     picture: tuple[int, bytes] | None = None
     health: Health | None = None
@@ -35,9 +38,9 @@ class Live:
 
 
 class Aircraft:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self.clock, self.live, self.bad_messages = clock, Live(), 0
-        self._offset = ClockOffset()
+    def __init__(self, clock: Callable[[], float] = time.monotonic, name: str = "") -> None:
+        self.clock, self.name, self.live, self.bad_messages = clock, name, Live(), 0
+        self._offset, self._lock = ClockOffset(), threading.Lock()
         self._waiting: dict[str, tuple[Command, float, Future[Answer]]] = {}
 
     @property
@@ -46,7 +49,8 @@ class Aircraft:
         return heard_s is not None and self.clock() - heard_s < SILENCE_S
 
     def change(self, **changes: Any) -> None:
-        self.live = replace(self.live, **changes)
+        with self._lock:
+            self.live = replace(self.live, **changes)
 
     def refuse(self, error: BadMessage) -> None:
         self.bad_messages += 1
@@ -54,7 +58,8 @@ class Aircraft:
 
     def take_run(self, run: Run, uptime_s: float) -> None:
         if run != self.live.run:
-            self.live, self._offset = Live(run), ClockOffset()
+            with self._lock:
+                self.live, self._offset = Live(run), ClockOffset()
         self._offset.local(uptime_s, self.clock())
 
     def take_health(self, health: Health) -> None:
@@ -66,14 +71,17 @@ class Aircraft:
             # A replay has been wound back.
             self.change(maps=(), picture=None)
         self.change(summary=summary, frame_s=min(published_s + self._offset.offset_s, self.clock()))
+        if summary.shows_oil:
+            self.change(oil_s=self.clock())
 
     def _is_current(self, frame: int, shown: int | None) -> bool:
         return self.live.summary is not None and (shown is None or shown < frame) and frame <= self.live.summary.frame
 
+    def wants_map(self, frame: int) -> bool:
+        return self._is_current(frame, self.live.maps[-1][0] if self.live.maps else None)
+
     def take_map(self, frame: int, labels: np.ndarray) -> None:
-        maps = self.live.maps
-        if self._is_current(frame, maps[-1][0] if maps else None):
-            self.change(maps=(*maps[-_MAPS_KEPT:], (frame, labels)))
+        self.change(maps=(*self.live.maps[-_MAPS_KEPT:], (frame, labels)))
 
     def take_picture(self, frame: int, jpeg: bytes) -> None:
         if self._is_current(frame, self.live.picture and self.live.picture[0]):

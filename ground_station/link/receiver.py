@@ -1,12 +1,9 @@
 """Dial until the aircraft answers, and again whenever it falls silent."""
 
-import logging
 import math
-import sqlite3
 import threading
 import time
 from collections import deque
-from contextlib import nullcontext
 
 import zmq
 
@@ -17,8 +14,6 @@ from ...core.stage import Stage
 from .aircraft import SILENCE_S, Aircraft
 from .connection import Connection
 from .intake import Intake
-
-log = logging.getLogger(__name__)
 
 REDIAL_S = 0.75
 # On a slow link an answer can take several redials to come, so old attempts are kept a while.
@@ -46,16 +41,7 @@ class Receiver:
 
     def _serve(self) -> None:
         while not self._stop.is_set():
-            try:
-                self._turn()
-            except sqlite3.Error as error:
-                # Most likely a full disk. What was not stored is asked for again on the next connection.
-                fault = f"the ground station cannot store frames: {error}"
-                if fault != self._aircraft.live.fault:
-                    log.error(fault)
-                self._aircraft.change(fault=fault)
-                self._keep(None)
-                self._stop.wait(SILENCE_S)
+            self._turn()
         self._keep(None)
 
     def _turn(self) -> None:
@@ -68,12 +54,14 @@ class Receiver:
             return
         ready = zmq.select([connection.socket for connection in connections], [], [], _POLL_S)[0]
         if speaker := next((connection for connection in connections if connection.socket in ready), None):
-            with self._intake.transaction() if self._intake else nullcontext():
-                for wire in speaker.receive():
-                    try:
-                        self._take(speaker, wire)
-                    except BadMessage as error:
-                        self._aircraft.refuse(error)
+            for wire in speaker.receive():
+                try:
+                    self._take(speaker, wire)
+                except BadMessage as error:
+                    self._aircraft.refuse(error)
+        if self._intake and self._intake.must_ask_again():
+            self._keep(None)
+            self._dial(time.monotonic())
         commands = self._aircraft.unanswered()
         if active := self._active:
             active.grant(time.monotonic())
@@ -104,6 +92,8 @@ class Receiver:
             raise BadMessage("a message before its run was named")
         elif isinstance(message, Health):
             aircraft.take_health(message)
+            if intake:
+                intake.take_health(run, message)
         elif isinstance(message, Answer):
             aircraft.take_answer(message)
         elif intake and isinstance(message, Result):

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from nicegui import ui
 
-from ..flights import Flight
+from ..evidence.plane import placement_of, to_degrees
 from ..handover.features import geometry_of
 from ..incidents.incident import Incident
-from ..mosaic import bounds_of
-from ..plane import placement_of, to_degrees
 from ..records import Records
-from ..zones import zones_in
+from ..store.flights import Flight, legs_of
+from ..store.zones import zones_in
 from .backdrop import Backdrop
 from .frame_pane import Shown
 from .widgets import Changes
@@ -43,33 +42,35 @@ class Chart:
     def centre_on(self, lat: float, lon: float) -> None:
         self._send({"centre": [lat, lon]})
 
-    def refresh(self, flight: Flight | None, shown: Shown | None, incidents: Sequence[Incident]) -> None:
+    def refresh(self, flights: Sequence[Flight], frames: Sequence[Shown], incidents: Sequence[Incident]) -> None:
         if not self._map.is_initialized:
             return
         news: dict[str, Any] = {}
         if self._changed("backdrop", None):
             news["backdrop"] = {"zooms": self._backdrop.zooms, "outline": self._backdrop.outline}
-        if self._changed("flight", flight and flight.number):
+        if self._changed("flights", numbers := [flight.number for flight in flights]):
             self._forget()
-            news["reset"] = True
-        if flight:
-            news |= self._flown(flight) | self._marked(incidents)
+            news["reset"] = {"flights": ",".join(map(str, numbers))}
+        if flights:
+            news |= self._flown(flights) | self._marked(incidents)
         if self._changed("zones", zones := zones_in(self._records.db)):
             news["zones"] = {"all": [[zone.lat, zone.lon, zone.radius_m] for zone in zones]}
-        if self._changed("footprint", shown and shown.summary) or "reset" in news:
-            placement = shown and placement_of(shown.summary, shown.run.field_of_view_deg)
-            news["footprint"] = {"corners": _lat_lon(placement.corners) if placement else []}
+        if self._changed("footprints", [shown.summary for shown in frames]) or "reset" in news:
+            placements = (placement_of(shown.summary, shown.run.field_of_view_deg) for shown in frames)
+            news["footprints"] = {"all": [_lat_lon(placement.corners) for placement in placements if placement]}
         self._send(news)
 
-    def _flown(self, flight: Flight) -> dict[str, Any]:
-        tiles = self._records.mosaic.tiles(flight.runs, self._revision)
-        track = [(run, *row) for run in flight.runs for row in self._records.archive.track(run, self._last_frame_id)]
-        self._revision = max(tiles.values(), default=self._revision)
+    def _flown(self, flights: Sequence[Flight]) -> dict[str, Any]:
+        mosaic, archive, is_first = self._records.mosaic(*flights), self._records.archive, not self._revision
+        patches = mosaic.patches(self._revision)
+        track = [
+            (leg.number, *row) for leg in legs_of(flights) for row in archive.track(leg.number, self._last_frame_id)
+        ]
+        self._revision = max((patch.revision for patch in patches), default=self._revision)
         self._last_frame_id = max((row[1] for row in track), default=self._last_frame_id)
+        boxes = mosaic.main_boxes()[:, :4] if is_first else [patch.window.bounds for patch in patches]
         return {
-            "tiles": [
-                [f"/tiles/{flight.number}/{x}/{y}.png", n, _lat_lon(bounds_of((x, y)))] for (x, y), n in tiles.items()
-            ],
+            "changed": [_lat_lon(box) for box in boxes],
             "track": [[run, frame // 2, round(lat, 7), round(lon, 7)] for run, _, frame, lat, lon in track],
         }
 

@@ -16,12 +16,13 @@ _SIGNS = {"go": "\N{CHECK MARK}", "caution": "!", "no-go": "\N{MULTIPLICATION X}
 
 class Controls:
     def __init__(self, station: Station, sheet: Sheet, who: str) -> None:
-        self._aircraft, self._log, self._sheet, self._who = station.aircraft, station.records.log, sheet, who
+        self.aircraft, self._log, self._sheet, self._who = station.aircraft, station.records.log, sheet, who
+        self._archive = station.records.archive
         self._changed, self._health = Changes(), box("health", "id=health role=button").on("click", self.open)
 
     def refresh(self) -> None:
-        live = self._aircraft.live
-        found = checks(live.run, live.health) if live.run and live.health and self._aircraft.linked else []
+        live = self.aircraft.live
+        found = checks(live.run, live.health) if live.run and live.health and self.aircraft.linked else []
         found = [check for check in found if not (live.run and live.run.is_replay)]
         if self._changed("health", [(check.name, check.level) for check in found]):
             self._health.clear()
@@ -32,23 +33,24 @@ class Controls:
                     ui.label("Health is not known").classes("check caution")
 
     async def ask(self, action: Action, logged: bool = True) -> Answer:
+        runs = [last.number] if (last := self._archive.last_heard(self.aircraft.name)) else []
         if logged:
-            self._log.add("command", msgspec.json.encode(action).decode(), who=self._who)
-        answer = await asyncio.shield(asyncio.wrap_future(self._aircraft.ask(action)))
+            self._log.add("command", msgspec.json.encode(action).decode(), who=self._who, runs=runs)
+        answer = await asyncio.shield(asyncio.wrap_future(self.aircraft.ask(action)))
         if logged:
-            self._log.add("done" if answer.done else "refused", answer.text, who="the aircraft")
+            self._log.add("done" if answer.done else "refused", answer.text, who="the aircraft", runs=runs)
         return answer
 
     def open(self) -> None:
-        live = self._aircraft.live
+        live = self.aircraft.live
 
         async def order(action: Action) -> None:
             outcome.set_text("Waiting for the aircraft")
             answer = await self.ask(action)
             outcome.set_text(answer.text if answer.done else f"Not done: {answer.text}")
 
-        with self._sheet.open("The aircraft"):
-            for check in checks(live.run, live.health) if live.run and live.health and self._aircraft.linked else []:
+        with self._sheet.open(f"The aircraft: {self.aircraft.name}"):
+            for check in checks(live.run, live.health) if live.run and live.health and self.aircraft.linked else []:
                 remedy = f". Remedy: {check.remedy}" if check.remedy else ""
                 ui.label(f"{_SIGNS[check.level]} {check.name}: {check.finding}{remedy}").classes(f"check {check.level}")
             exposure = ui.number("Exposure, ms (empty for the present one)", min=MIN_EXPOSURE_MS, max=MAX_EXPOSURE_MS)

@@ -10,9 +10,9 @@ from nicegui import ui
 from ...core.class_map import map_names
 from ...core.map_coding import COARSE_NAMES, unpack_coarse
 from ...core.messages import Run, Summary
-from ..archive import Archive, Stored
+from ..handover.pictures import class_image, jpeg_url
 from ..link.aircraft import Live
-from ..pictures import class_image, jpeg_url
+from ..store.archive import Archive, Stored
 from .widgets import box, set_source
 
 MAX_LAG_FRAMES = 4
@@ -47,7 +47,8 @@ def shown_live(live: Live) -> Shown | None:
 def shown_from(archive: Archive, stored: Stored) -> Shown:
     frame, jpeg = archive.picture_near(stored.run, stored.summary.frame, 2) or (stored.summary.frame, None)
     stored = archive.frame(stored.run, frame) or stored
-    return Shown(archive.run(stored.run), stored.summary, frame, archive.labels(stored), jpeg)
+    layers = archive.layers(stored)
+    return Shown(archive.run(stored.run), stored.summary, frame, layers and layers.labels, jpeg)
 
 
 class FramePane:

@@ -7,10 +7,10 @@ from functools import partial
 from nicegui import ui
 
 from ..handover import phrases
+from ..handover.pictures import best_picture
 from ..incidents.incident import BONN_CODES, Incident
-from ..pictures import best_picture
 from ..station import Station
-from ..zones import MAX_HOURS, MAX_RADIUS_M, zones_in
+from ..store.zones import MAX_HOURS, MAX_RADIUS_M, zones_in
 from .widgets import Sheet, attempt, box, button, set_source
 
 FIRST_SHOWN = 20
@@ -43,15 +43,18 @@ class _Card:
 
 class IncidentList:
     def __init__(self, station: Station, sheet: Sheet, who: str, centre_on: Callable[[float, float], None]) -> None:
-        self._records, self._desk = station.records, station.desk
+        self._records, self._decisions = station.records, station.decisions
         self._sheet, self._who, self._centre_on = sheet, who, centre_on
         self._cards: dict[int, _Card] = {}
+        self._runs: Sequence[int] = ()
         self._limit = FIRST_SHOWN
         self._heading = ui.label().classes("caption")
         self._list = box("stack", "id=incidents")
         self._more = button("Show more", lambda: setattr(self, "_limit", self._limit + 100))
 
-    def refresh(self, incidents: Sequence[Incident]) -> None:
+    def refresh(self, incidents: Sequence[Incident], runs: Sequence[int]) -> None:
+        """Decisions go into the records of these runs."""
+        self._runs = runs
         oil = sum(incident.state in ("probable", "confirmed") for incident in incidents)
         self._heading.set_text(f"Incidents: {oil} open of {len(incidents)}" if incidents else "No incidents")
         listed = {i.id: i for i in sorted(incidents, key=lambda i: (_URGENCY[i.state], -i.id))[: self._limit]}
@@ -65,8 +68,8 @@ class IncidentList:
             self._cards[number].show(incident, time.time())
 
     def open(self, number: int) -> None:
-        records, desk, who = self._records, self._desk, self._who
-        incident = records.register.get(number)
+        records, decisions, who, runs = self._records, self._decisions, self._who, self._runs
+        incident = records.register.get(number, runs)
         seen, number = incident.seen, incident.id
         if seen.lat is not None and seen.lon is not None:
             self._centre_on(seen.lat, seen.lon)
@@ -81,13 +84,20 @@ class IncidentList:
                 for source in best_picture(records.archive, seen):
                     set_source(ui.element("img").props('alt="The best look"'), source)
             sure = "" if seen.confidence is None else f"; confidence in the type {seen.confidence:.0%}"
-            ui.label(f"{seen.looks} looks since {phrases.utc(seen.first_seen_s)}{sure}")
+            thick = f"; {phrases.square_metres(seen.thick_m2)} look thick enough to skim" if seen.thick_m2 else ""
+            ui.label(f"{seen.looks} looks since {phrases.utc(seen.first_seen_s)}{sure}{thick}")
             text = ui.textarea("Note, or reason to dismiss").props("outlined dense autogrow")
             with box("row-of"):
-                button("Confirm", lambda: act(lambda: desk.confirm(number, who), self._sheet.close), "strong")
-                button("Dismiss", lambda: act(lambda: desk.dismiss(number, text.value or "", who), self._sheet.close))
                 button(
-                    "Add note", lambda: act(lambda: desk.note(number, text.value or "", who), lambda: self.open(number))
+                    "Confirm", lambda: act(lambda: decisions.confirm(number, who, runs), self._sheet.close), "strong"
+                )
+                button(
+                    "Dismiss",
+                    lambda: act(lambda: decisions.dismiss(number, text.value or "", who, runs), self._sheet.close),
+                )
+                button(
+                    "Add note",
+                    lambda: act(lambda: decisions.note(number, text.value or "", who, runs), lambda: self.open(number)),
                 )
                 if seen.lat is not None and seen.lon is not None:
                     button("Mute here", partial(self.open_zones, seen.lat, seen.lon))
@@ -95,16 +105,16 @@ class IncidentList:
             volume = ui.label(phrases.volume(incident) or "")
 
             def set_code() -> None:
-                desk.set_bonn_code(number, bonn.value or None, who)
-                volume.set_text(phrases.volume(records.register.get(number)) or "")
+                decisions.set_bonn_code(number, bonn.value or None, who, runs)
+                volume.set_text(phrases.volume(records.register.get(number, runs)) or "")
 
             bonn.on_value_change(set_code)
-            for entry in records.log.about(records.register.family(number)):
+            for entry in records.log.about(records.register.family(number, runs), runs):
                 ui.label(phrases.log_line(entry)).classes("entry")
 
     def open_zones(self, lat: float | None = None, lon: float | None = None) -> None:
         def unmute(zone: int) -> None:
-            self._desk.unmute(zone, self._who)
+            self._decisions.unmute(zone, self._who)
             self.open_zones()
 
         with self._sheet.open("Muted zones"):
@@ -123,7 +133,7 @@ class IncidentList:
 
             def mute() -> None:
                 values = radius.value or 0, hours.value or 0, reason.value or ""
-                if attempt(lambda: self._desk.mute(lat, lon, *values, self._who)):
+                if attempt(lambda: self._decisions.mute(lat, lon, *values, self._who)):
                     self._sheet.close()
 
             button("Mute", mute, "strong")

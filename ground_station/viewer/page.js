@@ -1,7 +1,14 @@
 // What only the browser can do: draw the map's layers, and sound the alarm.
 window.slickwatch = (() => {
   const COLOURS = { probable: "#ff3b1d", confirmed: "#ff3b1d", review: "#cc79c8", dismissed: "#9aa6b1" };
-  let map, flown, footprint, zones, following, placed, tiles, tracks, marks;
+  const FINEST_ZOOM = 19, WILD_FIX_M = 2000;
+  let map, flown, footprints, zones, following, placed, mosaic, tiles, tracks, marks, firstLon, redrawn = 0;
+
+  // A flight across the antimeridian is drawn on the side where it was first seen.
+  function near([lat, lon]) {
+    firstLon ??= lon;
+    return L.latLng(lat, lon + 360 * Math.round((firstLon - lon) / 360));
+  }
 
   function graticule() {
     const Grid = L.GridLayer.extend({ createTile: () => L.DomUtil.create("div", "grid-square") });
@@ -33,32 +40,55 @@ window.slickwatch = (() => {
     });
     map.on("dragstart", () => (following = false));
     zones = L.layerGroup().addTo(map);
-    footprint = L.polygon([], { color: "#14202b", weight: 2, fill: false, interactive: false }).addTo(map);
+    footprints = L.polygon([], { color: "#14202b", weight: 2, fill: false, interactive: false }).addTo(map);
+  }
+
+  function sizeOf(bounds) {
+    return map.project(bounds.getSouthEast()).subtract(map.project(bounds.getNorthWest()));
   }
 
   function keepInView(now) {
-    const bounds = footprint.getBounds();
+    const bounds = footprints.getBounds();
     if (!bounds.isValid() || !following) return;
-    if (!placed) map.fitBounds(bounds.pad(2), { animate: false });
+    const several = footprints.getLatLngs().length > 1, outgrown = several && !map.getSize().contains(sizeOf(bounds));
+    if (!placed || outgrown) map.fitBounds(bounds.pad(several ? 0.5 : 2), { animate: false });
     else if (now || !map.getBounds().pad(-0.05).contains(bounds)) map.panTo(bounds.getCenter(), { animate: false });
     placed = true;
   }
 
-  function drawTile([url, revision, bounds]) {
-    const source = `${url}?${revision}`;
-    if (tiles.has(url)) tiles.get(url).setUrl(source);
-    else tiles.set(url, L.imageOverlay(source, bounds, { pane: "mosaic" }).addTo(flown));
+  function reset({ flights }) {
+    flown?.remove();
+    [flown, tiles, tracks, marks, following, placed] = [L.layerGroup().addTo(map), new Map(), new Map(), new Map(), true, false];
+    firstLon = undefined;
+    const options = { pane: "mosaic", maxNativeZoom: FINEST_ZOOM, maxZoom: 23, keepBuffer: 0 }, own = tiles;
+    mosaic = L.tileLayer(`/tiles/${flights}/{z}/{x}/{y}.png`, options)
+      .on("tileloadstart", ({ tile, coords }) => own.set(tile, coords))
+      .on("tileunload tileabort", ({ tile }) => own.delete(tile));
+  }
+
+  function redraw(boxes) {
+    const changed = boxes.map((box) => L.latLngBounds(box.map(near)));
+    if (!placed) map.fitBounds(changed.reduce((all, box) => all.extend(box), L.latLngBounds([])), { animate: false });
+    placed = true;
+    if (!flown.hasLayer(mosaic)) return mosaic.addTo(flown);
+    for (const [tile, { x, y, z }] of tiles) {
+      const bounds = L.latLngBounds([0, 1].map((end) => map.unproject([256 * (x + end), 256 * (y + end)], z)));
+      if (!changed.some((box) => box.intersects(bounds))) continue;
+      // Leaflet would fade a reloaded tile in again, so the map would flicker.
+      if (tile.classList.contains("leaflet-tile-loaded")) L.DomEvent.off(tile, "load");
+      tile.src = `${tile.src.split("?")[0]}?${++redrawn}`;
+    }
   }
 
   function drawTracks(points) {
     for (const [run, at, lat, lon] of points) {
       if (!tracks.has(run)) tracks.set(run, { points: [], line: L.polyline([], { color: "#fff", weight: 1.5, opacity: 0.8, interactive: false }).addTo(flown) });
-      tracks.get(run).points[at] = [lat, lon];
+      tracks.get(run).points[at] = near([lat, lon]);
     }
     for (const run of new Set(points.map(([run]) => run))) {
       const { points, line } = tracks.get(run), stretches = [];
-      // A gap in the frames is a gap in the line.
-      points.forEach((point, at) => (points[at - 1] ? stretches.at(-1).push(point) : stretches.push([point])));
+      // A gap in the frames is a gap in the line, and so is a wild fix.
+      points.forEach((point, at) => (points[at - 1]?.distanceTo(point) < WILD_FIX_M ? stretches.at(-1).push(point) : stretches.push([point])));
       line.setLatLngs(stretches);
     }
   }
@@ -73,9 +103,9 @@ window.slickwatch = (() => {
     const style = { color: COLOURS[state] ?? "#ffd27f", weight: 2, fill: false, interactive: false };
     const label = L.divIcon({ className: `number ${state}`, html: String(id), iconSize: null });
     const parts = [
-      L.geoJSON(geometry, { style }),
-      L.circle(centre, { ...style, radius, weight: 1, dashArray: "4" }),
-      L.marker(centre, { icon: label }).on("click", () => emitEvent("incident", id)),
+      L.geoJSON(geometry, { style, coordsToLatLng: ([lon, lat]) => near([lat, lon]) }),
+      L.circle(near(centre), { ...style, radius, weight: 1, dashArray: "4" }),
+      L.marker(near(centre), { icon: label }).on("click", () => emitEvent("incident", id)),
     ];
     marks.set(id, L.layerGroup(parts).addTo(flown));
   }
@@ -83,21 +113,17 @@ window.slickwatch = (() => {
   function draw(element, news) {
     map = getElement(element).map;
     if (news.backdrop) setUp(news.backdrop);
-    if (news.reset) {
-      flown?.remove();
-      [flown, tiles, tracks, marks, following, placed] = [L.layerGroup().addTo(map), new Map(), new Map(), new Map(), true, false];
-    }
-    if (news.footprint) { footprint.setLatLngs(news.footprint.corners); keepInView(); }
-    news.tiles?.forEach(drawTile);
-    if (!placed && news.tiles) { map.fitBounds(news.tiles.flatMap((tile) => tile[2]), { animate: false }); placed = true; }
+    if (news.reset) reset(news.reset);
+    if (news.footprints) { footprints.setLatLngs(news.footprints.all.map((corners) => [corners.map(near)])); keepInView(); }
+    if (news.changed) redraw(news.changed);
     if (news.track) drawTracks(news.track);
     news.gone?.forEach(forget);
     news.incidents?.forEach(drawIncident);
     if (news.zones) {
       zones.clearLayers();
-      for (const [lat, lon, radius] of news.zones.all) L.circle([lat, lon], { radius, color: "#555", dashArray: "8", interactive: false }).addTo(zones);
+      for (const [lat, lon, radius] of news.zones.all) L.circle(near([lat, lon]), { radius, color: "#555", dashArray: "8", interactive: false }).addTo(zones);
     }
-    if (news.centre) { following = false; map.panTo(news.centre); }
+    if (news.centre) { following = false; map.panTo(near(news.centre)); }
   }
 
   // A browser keeps a page silent until it has been touched, and the page says so until then.

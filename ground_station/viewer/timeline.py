@@ -3,17 +3,17 @@
 from nicegui import ui
 
 from ...core.actions import Play
-from ..archive import Stored
-from ..flights import Flight
-from ..station import Station
+from ..link.aircraft import Aircraft
+from ..store.archive import Archive, Stored
+from ..store.flights import Flight
 from .widgets import box, button
 
 _SPEEDS = {1: "1x", 4: "4x", 16: "16x", 1e6: "flat out"}
 
 
 class Timeline:
-    def __init__(self, station: Station) -> None:
-        self._archive, self._aircraft = station.records.archive, station.aircraft
+    def __init__(self, archive: Archive, aircraft: Aircraft) -> None:
+        self._archive, self.aircraft = archive, aircraft
         self._flight: Flight | None = None
         self._held: int | None = None
         self._is_live = self._dragging = False
@@ -36,10 +36,10 @@ class Timeline:
         self._held = None
 
     def _play(self, order: Play) -> None:
-        self._aircraft.ask(order)
+        self.aircraft.ask(order)
 
     def _toggle(self) -> None:
-        health = self._aircraft.live.health
+        health = self.aircraft.live.health
         if health and health.finished:
             self._play(Play(speed=self._speed.value or 1, seek=0))
         else:
@@ -52,7 +52,7 @@ class Timeline:
             self._held = int(place)
 
     def refresh(self, flight: Flight | None, is_live: bool) -> None:
-        self._flight, self._is_live, live = flight, is_live, self._aircraft.live
+        self._flight, self._is_live, live = flight, is_live, self.aircraft.live
         last = place = sum(leg.last_frame + 1 for leg in flight.legs) - 1 if flight else 0
         if self._replaying and live.run and live.summary:
             last, place = (live.run.replay_frames or 1) - 1, live.summary.frame

@@ -1,5 +1,6 @@
 """Small pieces that the page's parts share."""
 
+import sqlite3
 from collections.abc import Callable
 from typing import Any
 
@@ -29,6 +30,9 @@ def attempt(action: Callable[[], None]) -> bool:
         action()
     except SlickwatchError as error:
         ui.notify(str(error), type="warning")
+        return False
+    except sqlite3.OperationalError as error:
+        ui.notify(f"That could not be stored: {error}", type="negative")
         return False
     return True
 

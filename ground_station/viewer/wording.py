@@ -1,13 +1,22 @@
 """What the page says about the station's state. Only a fresh, mostly judged frame is ever called free of oil."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
+import numpy as np
+
+from ...core import SlickwatchError
 from ...core.messages import Run, Summary
-from ..handover.coverage import MIN_JUDGED_SHARE
-from ..handover.phrases import span, square_metres
-from ..incidents.patches import oil_pixels
+from ...core.readiness import MIN_JUDGED_SHARE, distrust
+from ..evidence.plane import placement_of
+from ..evidence.regions import possible_share
+from ..evidence.state import State, frame_states, oil_pixels
+from ..handover.phrases import radio_line, span, square_metres, utc
 from ..link.aircraft import Aircraft
+from ..records import Records
+from ..store.log import Entry
 
 STALE_S = 3.0
 DOT = " \N{MIDDLE DOT} "
@@ -15,23 +24,32 @@ DOT = " \N{MIDDLE DOT} "
 
 @dataclass(frozen=True)
 class Verdict:
-    tone: Literal["oil", "clear", "blind"]
+    tone: Literal["oil", "possible", "clear", "blind"]
     headline: str
     detail: str = ""
 
 
+@lru_cache(64)
 def on_frame(run: Run, summary: Summary, problem: str | None = None) -> Verdict:
     if not run.oil:
         return Verdict("blind", "Not looking for oil", f"The model {run.model} has no oil class")
-    size, by_class = summary.rows * summary.columns, oil_pixels(run, summary)
-    judged, oil, pixel_m2 = sum(summary.pixels[1:-1]) / size, sum(by_class.values()), summary.pixel_area_m2
+    states, by_class = frame_states(run, summary), oil_pixels(run, summary)
+    oil, size = sum(by_class.values()), sum(summary.pixels)
+
+    def amount(share: float) -> str:
+        is_sized = summary.pixel_area_m2 and placement_of(summary, run.field_of_view_deg)
+        return square_metres(share * size * (summary.pixel_area_m2 or 0)) if is_sized else f"{share:.1%} of the frame"
+
     if summary.shows_oil:
-        amount = f"{oil / size:.1%} of the frame" if pixel_m2 is None else square_metres(oil * pixel_m2)
-        return Verdict("oil", "Oil in view", f"{amount}, mostly {max(by_class, key=by_class.__getitem__)}")
-    if judged < MIN_JUDGED_SHARE:
-        return Verdict("blind", "Cannot judge", problem or f"Only {judged:.0%} of the frame could be judged")
+        return Verdict("oil", "Oil in view", f"{amount(oil / size)}, mostly {max(by_class, key=by_class.__getitem__)}")
+    if reason := problem or distrust(run, summary):
+        return Verdict("blind", "Cannot judge", reason)
+    if share := possible_share(run, summary):
+        return Verdict("possible", "Possible oil in view", f"Up to {amount(share)} in doubt, or like no known class")
+    if (clean := float(np.mean(states == State.CLEAN))) < MIN_JUDGED_SHARE:
+        return Verdict("blind", "Cannot judge", f"Only {clean:.0%} of the frame is open water that could be judged")
     specks = f"; {oil:,} oil pixels in specks too small to alert on" if oil else ""
-    return Verdict("clear", "No slick in view", f"{int(judged * 100)}% of the frame judged{specks}")
+    return Verdict("clear", "No slick in view", f"{int(clean * 100)}% of the frame judged clean{specks}")
 
 
 def verdict(aircraft: Aircraft) -> Verdict:
@@ -65,6 +83,16 @@ def facts(aircraft: Aircraft) -> str:
     if bad := aircraft.bad_messages + (live.health.bad_messages if live.health else 0):
         parts.append(f"{bad:,} bad messages")
     return DOT.join(parts)
+
+
+def banner_line(records: Records, alert: Entry) -> str:
+    """An incident is shown as it stands now, not as it was first glimpsed."""
+    text = alert.text
+    if alert.incident:
+        with suppress(SlickwatchError):
+            incident = records.register.get(alert.incident)
+            text = incident.alert_reason + radio_line(incident)
+    return f"{utc(alert.time_s, '%H:%M:%S')} {text}"
 
 
 def caveat(run: Run | None) -> str:

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from ...calibration.kernel import CONTRAST_FLOOR
 from ...calibration.stem import COMPONENTS
-from ..class_names import is_water
+from ...core.class_names import is_water
 from ..manifest import Window
 
 WATER, OIL, OTHER = SIDES = range(3)

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from ...core import Cube, SlickwatchError
+from ...core.class_names import is_water
 from ...core.cube_files import release
-from ..class_names import is_water
 from ..classifier import Classifier
 from ..manifest import ClassScores, OilScores, Scores
 from .dataset import Capture

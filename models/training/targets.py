@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..class_names import is_water, kind_of_oil
+from ...core.class_names import is_water, kind_of_oil
 from ..networks.contrast import sides_of
 
 NOTHING = -1

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ...core import SlickwatchError
-from ..class_names import oil_among
+from ...core.class_names import oil_among
 from ..classifier import Classifier
 from ..features import Wishes
 from ..manifest import Provenance

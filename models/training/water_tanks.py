@@ -6,7 +6,7 @@ from pathlib import PurePath
 import numpy as np
 
 from ...core import Cube
-from ..class_names import is_water
+from ...core.class_names import is_water
 from .dataset import Capture
 
 

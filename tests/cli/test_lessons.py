@@ -26,10 +26,10 @@ def test_decisions_become_training_data_with_the_recordings_cubes(flight):
         pipeline.run()
         eventually(lambda: held(station, pipeline.identity.id) == (6, 6) and not station.behind)
         assert "none of those frames" in refusal("extract", "recordings", "--incidents", "ground-data", "-o", "none")
-        station.desk.confirm(1, "tester")
+        station.decisions.confirm(1, "tester")
         oil, other = oil_and_other("confirmed")
         unknown = (read_labels(max(Path("confirmed/labels").iterdir()))[0] == 6).sum()
-        station.desk.dismiss(1, "pollen", "tester")
+        station.decisions.dismiss(1, "pollen", "tester")
         assert oil > 5000
         # The doubtful rim of the slick is dismissed with it.
         assert oil_and_other("dismissed") == (0, pytest.approx(oil + other + unknown, rel=0.01))

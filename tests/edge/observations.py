@@ -1,4 +1,5 @@
 import numpy as np
+from msgspec.structs import replace
 
 from benchmarks.flights import RUN, START_S
 from slickwatch.core import ClassMap
@@ -7,6 +8,7 @@ from slickwatch.core.pose import Pose
 from slickwatch.edge.observation import Stamp, observe
 
 POSE = Pose(51.3, 4.3, 60, 0)
+WITH_HULLS = replace(RUN, classes=("water", "diesel", "hull"), oil=("diesel",))
 
 
 def labels_of(oil_side=0, fill=1):

@@ -151,8 +151,8 @@ def test_a_damaged_cube_is_reported_and_a_newer_format_refused(recorded, tmp_pat
     report = replayed(copy)
     assert (report["reprocessed"], report["shown_as_recorded"], len(report["damaged"])) == (FRAMES - 1, 1, 1)
     for path in copy.iterdir():
-        path.write_bytes(path.read_bytes().replace(b"slickwatch-recording-2", b"slickwatch-recording-3"))
-    with pytest.raises(SlickwatchError, match=r"format 3 .* upgrade"):
+        path.write_bytes(path.read_bytes().replace(b"slickwatch-recording-3", b"slickwatch-recording-4"))
+    with pytest.raises(SlickwatchError, match=r"format 4 .* upgrade"):
         Recording(copy)
 
 

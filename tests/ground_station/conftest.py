@@ -2,7 +2,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from benchmarks.flights import Aloft
+from benchmarks.flights import Aloft, Ground
 from slickwatch.ground_station.settings import GroundSettings
 from slickwatch.ground_station.station import Station
 
@@ -22,3 +22,8 @@ def aircraft(opened):
 @pytest.fixture
 def station(opened, aircraft, tmp_path):
     return opened(Station(GroundSettings(aircraft.address, data=tmp_path)))
+
+
+@pytest.fixture
+def ground(opened, tmp_path):
+    return opened(Ground(tmp_path))

@@ -29,9 +29,9 @@ def data(tmp_path_factory):
     with closing(Aloft()) as aircraft, closing(Station(GroundSettings(aircraft.address, data=folder))) as station:
         seen = list(observations(lanes(1, 80), [SLICK], tilt_deg=10))
         deliver(aircraft, station, seen[:50] + seen[55:])
-        station.desk.note(1, NOTE, "tester")
-        station.desk.set_bonn_code(1, 3, "tester")
-        station.desk.confirm(1, "tester")
+        station.decisions.note(1, NOTE, "tester")
+        station.decisions.set_bonn_code(1, 3, "tester")
+        station.decisions.confirm(1, "tester")
         assert run("export", folder, "-o", folder / "out").returncode == 0
     return folder
 

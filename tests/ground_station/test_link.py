@@ -34,7 +34,7 @@ def test_a_late_ground_station_gets_every_frame_and_the_newest_picture(opened, a
     station = opened(Station(GroundSettings(aircraft.address, data=tmp_path)))
     eventually(lambda: held(station) == (40, 40) and station.aircraft.live.picture)
     archive, live = station.records.archive, station.aircraft.live
-    assert np.array_equal(archive.labels(archive.frame(1, 17)), labels_of(17))
+    assert np.array_equal(archive.layers(archive.frame(1, 17)).labels, labels_of(17))
     assert (live.summary.frame, live.maps[-1][0], live.picture[0], station.aircraft.bad_messages) == (39, 39, 39, 0)
 
 
@@ -55,7 +55,7 @@ def test_either_end_restarts_and_frames_count_once_even_from_the_run_before(open
     opened(Aloft(replace(RUN, id="second"), first.address, earlier=[earlier])).publish(frames(range(3)))
     eventually(lambda: (held(station), held(station, "second")) == ((9, 9), (3, 3)))
     assert (station.records.archive.frame_count, station.aircraft.live.summary.frame) == (12, 2)
-    assert len(station.records.flights()) == 1
+    assert len(station.records.flights.latest()) == 1
 
 
 @pytest.mark.parametrize("kind", ["held", "dead"])
@@ -90,7 +90,7 @@ def test_a_stalled_or_garbled_station_holds_up_no_other(opened, aircraft, tmp_pa
     aircraft.publish(frames(range(20)))
     stalled = opened(link_socket(zmq.DEALER))
     stalled.connect(aircraft.address)
-    for wire in (b"", b"\x01\xc1", encode(Dial(Holding("")))):
+    for wire in (b"", b"\x02\xc1", encode(Dial(Holding("")))):
         stalled.send(wire)
     stations = [opened(Station(GroundSettings(aircraft.address, data=tmp_path / name))) for name in "ab"]
     eventually(lambda: [held(station) for station in stations] == [(20, 20)] * 2)
@@ -105,8 +105,8 @@ def test_bad_messages_are_counted_and_another_version_is_named(opened, tmp_path)
     other.bind("tcp://127.0.0.1:*")
     station = opened(Station(GroundSettings(other.getsockopt_string(zmq.LAST_ENDPOINT), data=tmp_path)))
     caller, summary = other.recv_multipart()[0], observation(0).summary
-    other.send_multipart([caller, b"\x02"])
-    assert "link version 2" in eventually(lambda: station.aircraft.live.fault)
+    other.send_multipart([caller, b"\x01"])
+    assert "link version 1" in eventually(lambda: station.aircraft.live.fault)
     assert not station.aircraft.linked
     bad = [Result(3, summary), Result(0, replace(summary, pixels=(1,))), Piece(0, "map", 0, 0, 3, b"bad")]
     for message in [Offer(0, RUN, 0), Result(0, summary), *bad, Piece(0, "map", 0, 9, 99, b"x"), Answer("?", True, "")]:

@@ -2,11 +2,12 @@
 
 import email
 import json
+import re
 import shutil
 import socket
 import subprocess
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -14,9 +15,10 @@ from aiosmtpd.controller import Controller
 from msgspec.structs import replace
 from paho.mqtt import client as mqtt
 
-from benchmarks.flights import RUN, Aloft, Slick, deliver, observations
+from benchmarks.flights import RUN, Aloft, Slick, deliver, held, hover, observations
+from benchmarks.link import small_disk
 from slickwatch.core import SlickwatchError
-from slickwatch.ground_station import notifier
+from slickwatch.ground_station.alerts import notifier
 from slickwatch.ground_station.settings import GroundSettings
 from slickwatch.ground_station.station import Station
 from tests.processes import eventually
@@ -59,9 +61,51 @@ def test_the_outbox_retries_outlasts_a_restart_and_keeps_no_password(opened, air
     station = opened(Station(settings))
     eventually(lambda: station.records.log.latest(action="notify"))
     (body,) = [body for status, _, body in webhook.posts if status == 200]
-    # The alert may come from the coarse map, whose area is a little larger.
-    assert body["message"].startswith("Incident 1, probable: diesel, 9")
+    # The alert may come from the coarse map, whose area is a little less exact.
+    area = re.match(r"Incident 1, probable: diesel, ([\d.]+) m²", body["message"])[1]
+    assert float(area) == pytest.approx(9, rel=0.1)
     assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_updates_follow_in_order_each_with_its_time_and_the_log_has_their_words(
+    opened, aircraft, webhook, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("slickwatch.ground_station.incidents.lifecycle.UPDATE_S", 0.1)
+    webhook.status, url = 503, f"json://127.0.0.1:{webhook.server_port}"
+    station = opened(Station(GroundSettings(aircraft.address, data=tmp_path, notify=(url,))))
+    log = station.records.log
+    deliver(aircraft, station, OIL)
+    deliver(aircraft, station, observations(hover(4, 60), [Slick(0, 0, 90)], first=240))
+    eventually(lambda: log.latest(action="update") and webhook.posts)
+    webhook.status = 200
+    sent = eventually(lambda: len(sent := log.latest(action="notify")) >= 2 and sent[::-1])
+    first, second = [body["message"] for status, _, body in webhook.posts if status == 200][:2]
+    assert (first.startswith("Incident 1"), second.startswith("Update: it is larger. Incident 1")) == (True, True)
+    assert all(re.search(r"Message of \d\d \w+ \d\d:\d\d:\d\d UTC\.$", message) for message in (first, second))
+    assert (sent[0].text.endswith(first), sent[1].text.endswith(second), log.oil_alerts) == (True, True, 1)
+
+
+def test_a_full_disk_alarms_from_memory_and_loses_nothing(opened, aircraft, webhook, tmp_path):
+    with ExitStack() as stack:
+        try:
+            disk = stack.enter_context(small_disk(tmp_path / "disk", 8))
+        except subprocess.CalledProcessError:
+            pytest.skip("a tmpfs cannot be mounted here")
+        settings = GroundSettings(aircraft.address, data=disk, notify=(f"json://127.0.0.1:{webhook.server_port}",))
+        station = stack.enter_context(closing(Station(settings)))
+        log = station.records.log
+        eventually(lambda: station.aircraft.linked and not station.behind)
+        (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free))
+        aircraft.publish(OIL)
+        eventually(lambda: len(webhook.posts) == 2)
+        told = " ".join(body["message"] for _, _, body in webhook.posts)
+        assert ("cannot be stored: database or disk is full" in told, "Oil is in view" in told) == (True, True)
+        assert (len(log.waiting()), station.aircraft.linked, bool(station.fault)) == (2, True, True)
+        (disk / "filler").unlink()
+        eventually(lambda: log.oil_alerts == 1 and held(station) == (2, 2) and not (station.fault or log.unstored))
+        assert any("disk is full" in alert.text and alert.id > 0 for alert in log.waiting())
+        eventually(lambda: len(webhook.posts) >= 4)
+        assert sum("disk is full" in body["message"] for _, _, body in webhook.posts) == 1
 
 
 def test_a_replay_alerts_on_the_page_alone(opened, webhook, tmp_path):

@@ -21,7 +21,7 @@ from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 from starlette.requests import HTTPConnection
 
-from benchmarks.flights import RUN, Aloft, Slick, observations
+from benchmarks.flights import RUN, Aloft, Slick, hover, observations
 from benchmarks.link import small_flight
 from slickwatch.ground_station.viewer.guard import Guard, token_in
 from tests.processes import eventually, get_json, serving
@@ -121,7 +121,7 @@ def test_from_clean_water_to_alert_to_report_with_markup_as_text_everywhere(page
         expect(page.get_by_text("Open the report")).to_have_attribute("href", re.compile("observer=%3D1"))
         with page.expect_popup() as popup:
             page.get_by_text("Open the report").click()
-        expect(popup.value.get_by_text(MARKUP)).to_have_count(4)
+        expect(popup.value.get_by_text(MARKUP)).to_have_count(5)
         assert [viewer.locator("#x").count() for viewer in (page, second, popup.value)] == [0, 0, 0]
         ground.kill()
         expect(page.get_by_text("This page has lost the ground station")).to_be_visible()
@@ -129,9 +129,27 @@ def test_from_clean_water_to_alert_to_report_with_markup_as_text_everywhere(page
         (feature,) = get_json(f"{url}/api/incidents")["features"]
         assert [feature["properties"][key] for key in ("state", "bonn_code", "notes")] == ["confirmed", 2, MARKUP]
         page.goto(url)
+        expect(page.locator(".incident")).to_contain_text("confirmed")
         page.get_by_label("Flight").click()
         page.get_by_role("option", name="Flight 1").click()
         expect(page.locator(".number.confirmed")).to_have_text("1")
+
+
+def test_two_aircraft_have_a_bar_and_a_picture_each_and_share_the_map(page, opened, aircraft):
+    other = opened(Aloft(replace(RUN, id="second")))
+    with serving(
+        "ground", "--edge", f"{MARKUP}={aircraft.address}", "--edge", f"south={other.address}", "--port", 0
+    ) as (_, url):
+        page.goto(url)
+        aircraft.publish(observations(hover(2), [Slick(0, 0, 20)]))
+        other.publish(observations(hover(6, 0, 30), [Slick(30, 0, 9)]))
+        expect(page.locator(".number.probable")).to_have_count(2)
+        expect(page.locator(".verdict .name")).to_have_text([MARKUP, "south"])
+        expect(page.locator("#frame-caption")).to_have_text("Frame 1")
+        page.get_by_text("south", exact=True).click()
+        expect(page.locator("#frame-caption")).to_have_text("Frame 5")
+        aircraft.publish(observations(hover(4, 60), [Slick(0, 0, 150)], first=2))
+        expect(page.locator("#alarm")).to_contain_text("diesel, 150 m²")
 
 
 def test_a_replay_is_marked_and_steered_from_the_page(page, tmp_path):

@@ -10,8 +10,8 @@ from benchmarks import indian_pines
 from benchmarks.paper import NumpyCalibration, PlainArc, patch_classes
 from slickwatch.calibration.radiometry import Radiometry
 from slickwatch.core import Cube, SlickwatchError
+from slickwatch.core.class_names import oil_among
 from slickwatch.models import Classifier
-from slickwatch.models.class_names import oil_among
 from slickwatch.models.model_file import load_model
 from slickwatch.models.training.dataset import Capture, Dataset, load_dataset
 from slickwatch.models.training.scores import from_confusion

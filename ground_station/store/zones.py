@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from ..core.pose import metres_a_degree
+from ...core.pose import metres_a_degree
 from .database import Database
 
 MAX_RADIUS_M = 2000.0
@@ -24,7 +24,9 @@ class Zone:
     reason: str
 
     def holds(self, outline: BaseGeometry) -> bool:
-        offsets_m = (shapely.get_coordinates(outline) - (self.lon, self.lat)) * metres_a_degree(self.lat)
+        offsets_m = ((shapely.get_coordinates(outline) - (self.lon, self.lat) + 180) % 360 - 180) * metres_a_degree(
+            self.lat
+        )
         return bool(((offsets_m**2).sum(axis=1) <= self.radius_m**2).all())
 
 

@@ -42,3 +42,9 @@ def oil_among(classes: Sequence[str]) -> tuple[str, ...]:
         for name in classes
         if not _says(denied, name) and (_says(_OIL_WORDS, name) or not (is_water(name) or _says(_HARMLESS_WORDS, name)))
     )
+
+
+def open_water_among(classes: Sequence[str], oil: Sequence[str]) -> tuple[str, ...]:
+    """The classes that show water with no oil on it. In a model that names no water, that is every harmless one."""
+    harmless = tuple(name for name in classes if name not in oil)
+    return tuple(filter(is_water, harmless)) or harmless

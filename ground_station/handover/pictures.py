@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 import cv2
 import numpy as np
 
-from ..core.class_map import UNKNOWN, UNSEEN, map_names, palette
-from .archive import Archive
-from .incidents.incident import Evidence
+from ...core.class_map import UNKNOWN, UNSEEN, map_names, palette
+from ..incidents.incident import Evidence
+from ..store.archive import Archive
 
 
 def data_url(kind: str, content: bytes) -> str:
@@ -35,6 +35,6 @@ def best_picture(archive: Archive, seen: Evidence) -> tuple[str | None, str | No
     """The picture nearest to an incident's best look, and that frame's class map."""
     run, frame = seen.best_frame
     frame, jpeg = archive.picture_near(run, frame, 8) or (frame, None)
-    labels = archive.labels(stored) if (stored := archive.frame(run, frame)) else None
+    layers = archive.layers(stored) if (stored := archive.frame(run, frame)) else None
     names, oil = map_names(archive.run(run).classes), archive.run(run).oil
-    return jpeg_url(jpeg), None if labels is None else class_image(labels, names, oil, False)
+    return jpeg_url(jpeg), None if layers is None else class_image(layers.labels, names, oil, False)

@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ..core import SlickwatchError
-from ..core.stage import Stage
-from .database import Database
-from .log import Log, target_key
+from ...core import SlickwatchError
+from ...core.stage import Stage
+from ..handover.phrases import utc
+from ..store.database import Database
+from ..store.log import ALERT, Entry, Log, target_key
 
 POLL_S = 0.2
 FIRST_RETRY_S, LONGEST_RETRY_S = 2.0, 120.0
+PATIENCE = 8
+"""After this many attempts at one message, those about other incidents get a turn."""
 
 
 def senders_for(urls: Sequence[str]) -> dict[str, Any]:
@@ -61,18 +64,36 @@ class Notifier:
             wait_s = POLL_S if sent is None else 0 if sent else retry_s
 
     def _send_next(self, target: str, sender: Any) -> bool | None:
-        """One that a target refuses for ever goes to the back, and holds up no other."""
-        number = self._db.value("SELECT alert FROM outbox WHERE target = ? ORDER BY attempts, alert LIMIT 1", target)
+        """In order. One that a target refuses for ever holds up only the later ones about its own incident."""
+        for alarm in self._log.unstored:
+            if target in alarm.unsent_to:
+                if sent := _send(sender, alarm.entry) is not None:
+                    alarm.unsent_to.discard(target)
+                return sent
+        firsts = (
+            "SELECT min(alert) AS alert, attempts FROM outbox JOIN log ON id = alert WHERE target = ? GROUP BY incident"
+        )
+        number = self._db.value(f"SELECT alert FROM ({firsts}) ORDER BY attempts / ?, alert LIMIT 1", target, PATIENCE)
         if number is None:
             return None
-        alert = self._log.entry(number)
-        title = "Slickwatch: " + (
-            f"oil, incident {alert.incident}" if alert.incident else "the aircraft needs attention"
-        )
-        sent = bool(sender.notify(alert.text, title, notify_type="warning", body_format="text"))
+        entry = self._log.entry(number)
+        said = _send(sender, entry)
         with self._db.transaction():
-            change = "DELETE FROM outbox" if sent else "UPDATE outbox SET attempts = attempts + 1"
-            self._db.rows(f"{change} WHERE target = ? AND alert = ?", target, number)
-            if sent:
-                self._log.add("notify", f"alert {number} sent by {sender[0].service_name}", alert.incident)
-        return sent
+            change = "DELETE FROM outbox" if said else "UPDATE outbox SET attempts = attempts + 1"
+            self._db.write(f"{change} WHERE target = ? AND alert = ?", target, number)
+            if said:
+                self._log.add_about(
+                    entry, "notify", f"{entry.action} {number} sent by {sender[0].service_name}: {said}"
+                )
+        return said is not None
+
+
+def _send(sender: Any, entry: Entry) -> str | None:
+    """What was said, or None if the target did not take it."""
+    is_alert = entry.action == ALERT
+    subject = (
+        f"oil, incident {entry.incident}" if entry.incident else "attention is needed" if is_alert else "recovered"
+    )
+    title = f"Slickwatch: {subject}" if is_alert else f"Slickwatch update: {subject}"
+    text = f"{entry.text} Message of {utc(entry.time_s, '%d %b %H:%M:%S UTC')}."
+    return text if sender.notify(text, title, "warning" if is_alert else "info", body_format="text") else None

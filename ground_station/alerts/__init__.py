@@ -1,0 +1,1 @@
+"""Alarms about the aircraft and the station, and the sending of every alert."""

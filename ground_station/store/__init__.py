@@ -1,0 +1,1 @@
+"""The ground's database, and what is kept in it."""
