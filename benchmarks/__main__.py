@@ -18,6 +18,9 @@ PARTS = (
     "indian_pines",
     "link",
     "ground",
+    "surveys",
+    "fleet",
+    "fleet_quick",
     "training",
     "minerals",
     "soak",
@@ -29,7 +32,7 @@ for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"no such part: {', '.join(unknown)}; choose from {', '.join(PARTS)}")
 print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-for part in sys.argv[1:] or PARTS:
+for part in sys.argv[1:] or [part for part in PARTS if not part.endswith("_quick")]:
     print()
     for line in importlib.import_module(f"benchmarks.{part}").measure():
         print(line, flush=True)
