@@ -28,7 +28,7 @@ THRESHOLDS = Thresholds(
     residual_floor=16 * 0.012**2,
     # The red edge of plants, the steepest that we know, varies within its group by a hundredth of the energy.
     residual_share=0.05,
-    oil=0.7,
+    oil=0.65,
     doubt=0.25,
 )
 STEPS_AN_EPOCH = 100
