@@ -78,13 +78,16 @@ def _flown(world: World, seconds: float, model: str) -> Outcome:
     source, estimates = _Source(world, seconds), []
     with (
         TemporaryDirectory() as folder,
-        closing(Pipeline(EdgeSettings(model=model, bind="tcp://127.0.0.1:*", recording=False), source)) as pipeline,
+        closing(
+            Pipeline(EdgeSettings("simulator", model, bind="tcp://127.0.0.1:*", recording=False), source)
+        ) as pipeline,
         closing(Station(GroundSettings(pipeline.downlink.address, data=Path(folder)))) as station,
     ):
         pipeline.on_frame = lambda _, judged: estimates.append(1 + (judged.light_change or 0))
         pipeline.run()
         eventually(lambda: held(station, pipeline.identity.id) == (source.count,) * 2 and not station.behind)
-        alerted = station.records.register.in_state("probable")
+        shown = station.records.register.shown()
+        alerted = [incident for incident in shown if incident.state == "probable"]
     return Outcome(
         alerts=len(alerted),
         mapped_m2=sum(incident.seen.area_m2 or 0 for incident in alerted),

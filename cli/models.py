@@ -139,7 +139,13 @@ def evaluate(
         source = DataSource(data, labels, white, dark, white_dark, panel, scale, manifest.input_scale)
         dataset = source.load()
         _refuse_overwrite([page] if page else [], source, [*dataset.files, model_path(model)])
-        scores = score(classifier, dataset.captures, dataset.classes, water_tanks(dataset.captures, dataset.classes))
+        scores = score(
+            classifier,
+            dataset.captures,
+            dataset.classes,
+            water_tanks(dataset.captures, dataset.classes),
+            flown=(data / "poses.csv").is_file(),
+        )
     simulated = manifest.trained_on.simulated or any(capture.cube.simulated for capture in dataset.captures)
     if page:
         from ..models.training.report import write_report

@@ -34,6 +34,7 @@ _LEARNING_RATE = 1e-2
 _WEIGHT_DECAY = 0.01
 _VALIDATION_BATCHES = 8
 _MEMORY_ROWS = 256
+_SHAKEN = 0.1
 
 
 def train_by_contrast(
@@ -92,10 +93,13 @@ def train_by_contrast(
 def _inherited(parent: Model, targets: Targets) -> ContrastNet:
     """The parent's network with a frozen detector. A class that the parent lacks starts from nothing."""
     network, state, known = ContrastNet(targets.sides), restored(parent).state_dict(), parent.manifest.classes
+    joined = {side for name, side in zip(targets.classes, targets.sides) if name not in known}
     last = f"namer.{len(network.namer) - 1}"
     for name in (f"{last}.weight", f"{last}.bias"):
         old = state[name]
         rows = [old[known.index(own)] if own in known else torch.zeros_like(old[0]) for own in targets.classes]
+        # A parent that is certain within a side would leave a newcomer to it no gradient.
+        rows = [row * (_SHAKEN if side in joined else 1) for row, side in zip(rows, targets.sides)]
         # After the classes come `unknown` and the corrections to the sides.
         state[name] = torch.stack([*rows, *old[len(known) :]])
     network.load_state_dict(state)

@@ -9,6 +9,7 @@ from ...core import Cube, SlickwatchError
 from ...core.class_names import is_water
 from ...core.cube_files import release
 from ..classifier import Classifier
+from ..flight import Flight
 from ..manifest import ClassScores, OilScores, Scores
 from .dataset import Capture
 
@@ -18,8 +19,12 @@ def score(
     captures: Iterable[Capture],
     classes: Sequence[str],
     water_tanks: Mapping[Cube, Capture] | None = None,
+    flown: bool = False,
 ) -> Scores:
-    """A capture is compared with its tank of water if it has one, and else with its own water."""
+    """A capture is compared with its tank of water if it has one, and else with its own water.
+
+    Captures that were `flown` are consecutive frames, and the water is carried from one to the next.
+    """
     names = classifier.names
     if strangers := [name for name in classes if name not in names]:
         raise SlickwatchError(
@@ -28,13 +33,15 @@ def score(
     renumber = np.array([0, *map(names.index, classes)])
     confusion = np.zeros((len(names), len(names)), np.int64)
     gaps, named = np.zeros(11), 0
+    flight = Flight(classifier) if flown else None
     for capture in captures:
         background = None
         if water := (water_tanks or {}).get(capture.cube):
             classifier.radiometry = water.radiometry
             background = classifier.background_of(water.cube)
         classifier.radiometry = capture.radiometry
-        truth, found = renumber[capture.labels], classifier.classify(capture.cube, background)
+        found = flight.classify(capture.cube) if flight and not water else classifier.classify(capture.cube, background)
+        truth = renumber[capture.labels]
         release(capture.cube)
         pairs = truth * len(names) + found.labels
         confusion += np.bincount(pairs.ravel(), minlength=confusion.size).reshape(confusion.shape)

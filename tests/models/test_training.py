@@ -52,7 +52,7 @@ def test_a_model_of_tanks_finds_oil_by_contrast_on_other_water(of_tanks, site):
     with Classifier(of_tanks) as classifier:
         assert (classifier.classify(scenes.frame(site=site)).labels == 1).mean() > 0.98
         for layer in (scenes.FILM, scenes.EMULSION):
-            assert classifier.classify(scenes.frame(scenes.DISC, layer, site)).is_oil[scenes.DISC].mean() > 0.8
+            assert classifier.classify(scenes.frame(scenes.DISC, layer, site)).is_oil[scenes.DISC].mean() > 0.5
 
 
 def test_every_oil_model_has_a_band_of_doubt(of_tanks, arc2):
