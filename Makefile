@@ -17,7 +17,9 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(PARTS)
 
 model: .venv/.dev
-	$(BIN)/slickwatch remake-demo-model "$(SLICKWATCH_DATA)" -o models/demo.slick
+	$(BIN)/slickwatch remake-demo-model "$(SLICKWATCH_DATA)" -o build/first.slick --epochs 180
+	$(BIN)/slickwatch remake-demo-model "$(SLICKWATCH_DATA)" -o build/second.slick --epochs 75 --start build/first.slick
+	$(BIN)/slickwatch remake-demo-model "$(SLICKWATCH_DATA)" -o models/demo.slick --epochs 40 --start build/second.slick
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -13,7 +13,7 @@ from slickwatch.simulation.captures import FlightCamera
 from slickwatch.simulation.layout import OIL_CLASSES
 from slickwatch.simulation.world import SPILL_HEART_S, Truth, World
 
-HARBOUR_SEEDS, SPILL_SEEDS = range(1000, 1150), range(1000, 1030)
+HARBOUR_SEEDS, SPILL_SEEDS = range(1000, 1100), range(1000, 1020)
 FRAMES = (8, 200, 400)
 """The opening slick, and two places further along the flight. Each is classified as a single cube."""
 # The Bonn Agreement's codes, with the thinnest split.

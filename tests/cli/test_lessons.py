@@ -33,5 +33,4 @@ def test_decisions_become_training_data_with_the_recordings_cubes(flight):
         assert oil > 5000
         # The doubtful rim of the slick is dismissed with it.
         assert oil_and_other("dismissed") == (0, pytest.approx(oil + other + unknown, rel=0.01))
-    # The extract begins with the slick in view, so the model lacks the water that the flight saw before it.
     assert run_json("evaluate", "demo", "confirmed")["oil"]["recall"] > 0.6
