@@ -183,7 +183,10 @@ def test_buffers_are_allocated_once_any_thread_may_call_and_new_references_need_
 
 def test_tensorrt_takes_a_narrow_camera_and_a_flights_background(driver, on_gpu):
     frames = [
-        scenes.in_bands(scenes.frame(scenes.slick_between(n, 1, 99), light=0.9**n, seed=n), np.linspace(450, 830, 30))
+        scenes.in_bands(
+            scenes.frame(scenes.slick_between(n, 1, 99), site="Newport", light=0.9**n, seed=n),
+            np.linspace(450, 830, 30),
+        )
         for n in range(0, 9)
     ]
     with Classifier("demo", backend="tensorrt-fp32") as gpu, Classifier("demo") as cpu:
